@@ -1,0 +1,31 @@
+// What the library asks of the optimizer. These macros are not part of the interface.
+#pragma once
+
+#if defined(__has_feature)
+#if __has_feature(thread_sanitizer)
+#define BERTH_DETAIL_THREAD_SANITIZER
+#endif
+#if __has_feature(address_sanitizer) || __has_feature(undefined_behavior_sanitizer)
+#define BERTH_DETAIL_MEMORY_SANITIZER
+#endif
+#endif
+#if defined(__SANITIZE_THREAD__) && !defined(BERTH_DETAIL_THREAD_SANITIZER)
+#define BERTH_DETAIL_THREAD_SANITIZER
+#endif
+#if defined(__SANITIZE_ADDRESS__) && !defined(BERTH_DETAIL_MEMORY_SANITIZER)
+#define BERTH_DETAIL_MEMORY_SANITIZER
+#endif
+
+// A kernel is fast only as one function with its lanes in registers. Instrumenting such a function
+// takes twenty times as long as compiling it, so sanitized builds leave inlining to the compiler.
+#if defined(__OPTIMIZE__) && !defined(BERTH_DETAIL_THREAD_SANITIZER) && \
+    !defined(BERTH_DETAIL_MEMORY_SANITIZER)
+#define BERTH_DETAIL_INLINE __attribute__((always_inline)) inline
+#define BERTH_DETAIL_FLATTEN __attribute__((flatten))
+#else
+#define BERTH_DETAIL_INLINE inline
+#define BERTH_DETAIL_FLATTEN
+#endif
+
+// Code that runs once or on failure. Every program compiles it, so it is kept small and apart.
+#define BERTH_DETAIL_COLD __attribute__((cold, noinline))

@@ -1,0 +1,128 @@
+// Building and reading text, with no locale and no streams.
+#pragma once
+
+#include <berth/core/compiler.hpp>
+
+#include <charconv>
+#include <concepts>
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+namespace berth::detail {
+
+/// Some characters or an integer. A braced list of these costs far less to compile than a chain of
+/// string additions. It refers to the characters, so it lives no longer than its expression.
+class text_piece {
+public:
+  text_piece(const char* characters) : characters_(characters) {}
+  text_piece(std::string_view characters) : characters_(characters) {}
+  text_piece(const std::string& characters) : characters_(characters) {}
+
+  template <std::integral Integer>
+    requires(!std::same_as<Integer, char> && !std::same_as<Integer, bool>)
+  text_piece(Integer number)
+      : number_(static_cast<std::uint64_t>(number)),
+        form_(std::is_signed_v<Integer> ? form::signed_number : form::unsigned_number) {}
+
+  void append_to(std::string& out) const {
+    if (form_ == form::characters) {
+      out.append(characters_);
+      return;
+    }
+    std::uint64_t magnitude = number_;
+    if (form_ == form::signed_number && static_cast<std::int64_t>(number_) < 0) {
+      out.append("-");
+      magnitude = 0 - number_;
+    }
+    char digits[20];
+    std::size_t first = sizeof digits;
+    do {
+      digits[--first] = static_cast<char>('0' + magnitude % 10);
+      magnitude /= 10;
+    } while (magnitude != 0);
+    out.append(digits + first, sizeof digits - first);
+  }
+
+private:
+  enum class form { characters, signed_number, unsigned_number };
+
+  std::string_view characters_;
+  std::uint64_t number_ = 0;
+  form form_ = form::characters;
+};
+
+using text_pieces = std::initializer_list<text_piece>;
+
+BERTH_DETAIL_COLD inline void append(std::string& out, text_pieces pieces) {
+  for (const text_piece& piece : pieces) {
+    piece.append_to(out);
+  }
+}
+
+BERTH_DETAIL_COLD inline std::string text(text_pieces pieces) {
+  std::string out;
+  append(out, pieces);
+  return out;
+}
+
+/// Adds an entry to a list such as "a, b, c".
+BERTH_DETAIL_COLD inline void append_listed(std::string& list, text_pieces entry,
+                                            const char* separator = ", ") {
+  if (!list.empty()) list.append(separator);
+  append(list, entry);
+}
+
+/// Enough digits to tell the number from every other one of its type.
+template <std::floating_point Real>
+std::string real_text(Real number) {
+  constexpr int precision = sizeof(Real) == sizeof(float) ? 9 : 17;
+  char digits[40];
+  const auto written =
+      std::to_chars(digits, digits + sizeof digits, number, std::chars_format::general, precision);
+  return {digits, written.ptr};
+}
+
+BERTH_DETAIL_COLD inline std::string_view trimmed(std::string_view words) {
+  const auto is_space = [](char c) { return c == ' ' || (c >= '\t' && c <= '\r'); };
+  while (!words.empty() && is_space(words.front())) {
+    words.remove_prefix(1);
+  }
+  while (!words.empty() && is_space(words.back())) {
+    words.remove_suffix(1);
+  }
+  return words;
+}
+
+BERTH_DETAIL_COLD inline std::string lowered(std::string_view words) {
+  std::string out{words};
+  for (char& c : out) {
+    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+  }
+  return out;
+}
+
+/// Removes and returns what stands before the first separator, or everything if there is none.
+BERTH_DETAIL_COLD inline std::string_view take_until(std::string_view& rest, char separator) {
+  const std::size_t found = rest.find(separator);
+  const bool is_last = found == std::string_view::npos;
+  const std::string_view taken{rest.data(), is_last ? rest.size() : found};
+  rest.remove_prefix(is_last ? rest.size() : found + 1);
+  return taken;
+}
+
+/// Decimal digits and nothing else, below 10^18.
+BERTH_DETAIL_COLD inline std::optional<std::int64_t> parse_count(std::string_view digits) {
+  if (digits.empty() || digits.size() > 18) return std::nullopt;
+  std::int64_t count = 0;
+  for (const char c : digits) {
+    if (c < '0' || c > '9') return std::nullopt;
+    count = count * 10 + (c - '0');
+  }
+  return count;
+}
+
+}  // namespace berth::detail

@@ -1,0 +1,240 @@
+// Files that are read from start to end, and files that appear whole or not at all.
+#pragma once
+
+#include <berth/core/error.hpp>
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstddef>
+#include <cstdint>
+#include <cstdio>
+#include <cstring>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace berth::detail {
+
+[[noreturn]] BERTH_DETAIL_COLD inline void fail_file(const char* verb, const std::string& path,
+                                                     int cause, const char* advice = "") {
+  fail(errc::io_failed, {"cannot ", verb, " '", path, "': ", std::strerror(cause), advice});
+}
+
+/// Owns one of the system's open files.
+class file_handle {
+public:
+  file_handle() = default;
+  file_handle(file_handle&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)) {}
+  ~file_handle() { close(); }
+
+  file_handle& operator=(file_handle other) noexcept {
+    std::swap(descriptor_, other.descriptor_);
+    return *this;
+  }
+
+  /// On failure the handle is not open, and errno says why.
+  file_handle(const std::string& path, int flags, ::mode_t permissions = 0) {
+    do {
+      descriptor_ = ::open(path.c_str(), flags | O_CLOEXEC | O_NOCTTY, permissions);
+    } while (descriptor_ < 0 && errno == EINTR);
+  }
+
+  [[nodiscard]] bool is_open() const { return descriptor_ >= 0; }
+  [[nodiscard]] int descriptor() const { return descriptor_; }
+
+  /// False if data was lost: network file systems report a full disk only now.
+  bool close() {
+    return !is_open() || ::close(std::exchange(descriptor_, -1)) == 0 || errno == EINTR;
+  }
+
+private:
+  int descriptor_ = -1;
+};
+
+/// Some systems refuse a single read or write of 2 GiB.
+inline std::size_t one_transfer(std::size_t bytes) {
+  constexpr std::size_t most = std::size_t{1} << 30;
+  return bytes < most ? bytes : most;
+}
+
+/// A file, pipe or device that is read in order, with no buffer. Failures are `errc::io_failed`.
+class input_file {
+public:
+  explicit input_file(std::string path) : path_(std::move(path)), handle_(path_, O_RDONLY) {
+    struct ::stat status {};
+    if (!handle_.is_open() || ::fstat(handle_.descriptor(), &status) != 0) {
+      fail_file("read", path_, errno);
+    }
+    if (S_ISDIR(status.st_mode)) fail_file("read", path_, EISDIR, ". Name a file in it");
+    if (S_ISREG(status.st_mode)) size_ = static_cast<std::uint64_t>(status.st_size);
+  }
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+
+  /// The length in bytes when it was opened. Only a regular file has one.
+  [[nodiscard]] std::optional<std::uint64_t> size() const { return size_; }
+
+  /// Returns how many bytes it read, which is fewer than `bytes` only at the end of the file.
+  std::size_t read(void* destination, std::size_t bytes) {
+    std::size_t done = 0;
+    while (done < bytes) {
+      char* const next = static_cast<char*>(destination) + done;
+      const ::ssize_t got = ::read(handle_.descriptor(), next, one_transfer(bytes - done));
+      if (got == 0) break;
+      if (got < 0 && errno != EINTR) fail_file("read", path_, errno);
+      if (got > 0) done += static_cast<std::size_t>(got);
+    }
+    return done;
+  }
+
+  /// All that has not been read yet.
+  std::string read_rest() {
+    std::string contents;
+    char piece[4096];
+    while (const std::size_t got = read(piece, sizeof piece)) {
+      contents.append(piece, got);
+    }
+    return contents;
+  }
+
+private:
+  std::string path_;
+  file_handle handle_;
+  std::optional<std::uint64_t> size_;
+};
+
+/// Up to and including the last slash. Empty for a name in the working folder.
+inline std::string folder_of(const std::string& path) {
+  return {path.data(), path.rfind('/') + 1};
+}
+
+/// What a path leads to when it is written.
+struct output_target {
+  std::string name;        ///< With symbolic links followed, so that a rename leaves them alone.
+  bool is_stream = false;  ///< A device, pipe or inherited descriptor, which cannot be replaced.
+  std::optional<::mode_t> permissions;  ///< Those of the file that is there now.
+};
+
+BERTH_DETAIL_COLD inline output_target find_output_target(const std::string& path) {
+  if (path.empty()) fail(errc::io_failed, {"cannot write a file with an empty name"});
+  output_target target{path, false, std::nullopt};
+  struct ::stat status {};
+  if (::stat(path.c_str(), &status) == 0) {
+    if (S_ISDIR(status.st_mode)) fail_file("write", path, EISDIR, ". Name a file in it");
+    // A rename would replace even a file that its owner has protected.
+    if (::access(path.c_str(), W_OK) != 0) fail_file("write", path, errno);
+    target.is_stream = !S_ISREG(status.st_mode);
+    target.permissions = status.st_mode & 0777;
+  } else if (errno != ENOENT) {
+    fail_file("write", path, errno);
+  }
+
+  // stat has refused loops of links; the bound is for one that is made meanwhile.
+  for (int hops = 0; hops < 64 && !target.is_stream; ++hops) {
+    target.is_stream = target.name.starts_with("/dev/fd/") || target.name.starts_with("/proc/");
+    char link[4096];
+    const ::ssize_t length = ::readlink(target.name.c_str(), link, sizeof link);
+    if (length <= 0) break;
+    target.name = link[0] == '/' ? std::string{} : folder_of(target.name);
+    target.name.append(link, static_cast<std::size_t>(length));
+  }
+  return target;
+}
+
+enum class file_access {
+  usual,       ///< That of the file it replaces, or else what the umask allows.
+  owner_only,  ///< Nobody else can read or write it.
+};
+
+/// A file that is written under a temporary name beside its target, with no buffer. Until `commit`
+/// succeeds, the target stays as it was. A device or a pipe is written directly. Failures are
+/// `errc::io_failed`.
+class output_file {
+public:
+  explicit output_file(std::string path, file_access access = file_access::usual)
+      : path_(std::move(path)), target_(find_output_target(path_)) {
+    if (target_.is_stream) {
+      // The shell has emptied a redirected /dev/stdout already, if that was wanted.
+      handle_ = file_handle{path_, O_WRONLY | O_APPEND};
+      if (!handle_.is_open()) fail_file("write", path_, errno);
+    } else if (access == file_access::owner_only) {
+      open_temporary(0600);
+    } else {
+      open_temporary(target_.permissions.value_or(0666));
+      // This undoes the umask. It fails where a file system has no permissions, which is harmless.
+      if (target_.permissions) ::fchmod(handle_.descriptor(), *target_.permissions);
+    }
+  }
+
+  output_file(output_file&& other) noexcept
+      : path_(std::move(other.path_)),
+        target_(std::move(other.target_)),
+        temporary_(std::exchange(other.temporary_, {})),
+        handle_(std::move(other.handle_)) {}
+
+  ~output_file() { discard(); }
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+
+  void write(const void* source, std::size_t bytes) {
+    for (std::size_t done = 0; done < bytes;) {
+      const char* const next = static_cast<const char*>(source) + done;
+      const ::ssize_t put = ::write(handle_.descriptor(), next, one_transfer(bytes - done));
+      if (put < 0 && errno != EINTR) give_up(errno);
+      if (put > 0) done += static_cast<std::size_t>(put);
+    }
+  }
+
+  void write(std::string_view bytes) { write(bytes.data(), bytes.size()); }
+
+  /// Puts the file in its place. Throws if an earlier write failed.
+  void commit() {
+    if (!handle_.is_open()) give_up(EBADF);
+    if (!handle_.close()) give_up(errno);
+    if (target_.is_stream) return;
+    if (std::rename(temporary_.c_str(), target_.name.c_str()) != 0) give_up(errno);
+    temporary_.clear();
+  }
+
+private:
+  // O_EXCL keeps threads, and machines that share a folder, from taking the same name.
+  BERTH_DETAIL_COLD void open_temporary(::mode_t permissions) {
+    for (int attempt = 0; !handle_.is_open(); ++attempt) {
+      temporary_ = text({folder_of(target_.name), ".berth-", ::getpid(), "-", attempt, ".tmp"});
+      file_handle created{temporary_, O_WRONLY | O_CREAT | O_EXCL, permissions};
+      if (!created.is_open() && errno != EEXIST) {
+        fail_file("write", path_, errno, errno == ENOENT ? ". Create its folder first" : "");
+      }
+      handle_ = std::move(created);
+    }
+  }
+
+  void discard() {
+    handle_.close();
+    if (!temporary_.empty()) ::unlink(temporary_.c_str());
+    temporary_.clear();
+  }
+
+  [[noreturn]] void give_up(int cause) {
+    discard();
+    fail_file("write", path_, cause);
+  }
+
+  std::string path_;
+  output_target target_;
+  std::string temporary_;
+  file_handle handle_;
+};
+
+/// Throws what opening an `output_file` would, and leaves nothing behind.
+inline void check_writable(const std::string& path) {
+  // Opening a pipe would wait for its reader, and closing it would end that reader's input.
+  if (find_output_target(path).is_stream) return;
+  const output_file probe{path};
+}
+
+}  // namespace berth::detail

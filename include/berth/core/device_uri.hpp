@@ -15,15 +15,16 @@ public:
   /// Throws if the text is no URI. Whether the device exists is found out when it is opened.
   BERTH_DETAIL_COLD explicit device_uri(std::string_view uri) {
     if (uri.size() > longest) {
-      detail::fail(errc::invalid_argument,
-                   {"a device URI has at most ", longest, " characters, but this has ", uri.size()});
+      detail::fail(errc::invalid_argument, {"a device URI has at most ", longest,
+                                            " characters, but this has ", uri.size()});
     }
     std::string_view query = uri;
     std::string_view location = detail::take_until(query, '?');
     const bool has_path = location.find(':') != std::string_view::npos;
     backend_ = detail::lowered(detail::trimmed(detail::take_until(location, ':')));
     if (backend_.empty()) refuse(uri, "it names no backend");
-    if (backend_.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_-.") != std::string::npos) {
+    if (backend_.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_-.") !=
+        std::string::npos) {
       refuse(uri, "a backend's name has only letters, digits, '_', '-' and '.'");
     }
     if (has_path && !location.starts_with("//")) refuse(uri, "'://' must follow the backend");
@@ -68,9 +69,8 @@ public:
     if (!given) return std::nullopt;
     const auto parsed = detail::parse_count(*given);
     if (!parsed || *parsed < least || *parsed > most) {
-      detail::fail(errc::invalid_argument,
-                   {"option '", key, "' of device '", to_string(), "' must be a whole number from ",
-                    least, " to ", most});
+      detail::fail(errc::invalid_argument, {"option '", key, "' of device '", to_string(),
+                                            "' must be a whole number from ", least, " to ", most});
     }
     return parsed;
   }

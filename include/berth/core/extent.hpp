@@ -37,9 +37,9 @@ BERTH_DETAIL_COLD inline std::string joined(const std::int64_t* numbers, int cou
 template <integer Integer>
 constexpr std::int64_t checked_size(Integer size) {
   if (static_cast<std::int64_t>(size) < 0) {
-    fail(errc::invalid_argument,
-         {"an extent cannot be ", size, ": sizes are from 0 to 2^63 - 1. Check the subtraction or "
-                                        "conversion that gave this number"});
+    fail(errc::invalid_argument, {"an extent cannot be ", size,
+                                  ": sizes are from 0 to 2^63 - 1. Check the subtraction or "
+                                  "conversion that gave this number"});
   }
   return static_cast<std::int64_t>(size);
 }

@@ -1,0 +1,35 @@
+// How messages name a kernel's arguments and accesses.
+#pragma once
+
+#include <berth/core/layout.hpp>
+#include <berth/ir/function.hpp>
+
+#include <string>
+
+namespace berth::detail {
+
+/// Such as "argument 2 'image'".
+BERTH_DETAIL_COLD inline std::string argument_text(int position, const char* label) {
+  std::string out = position == 0 ? text({"the destination"}) : text({"argument ", position});
+  if (label != nullptr && *label != '\0') append(out, {" '", label, "'"});
+  return out;
+}
+
+/// `verb` is "reads" or "writes".
+[[noreturn]] BERTH_DETAIL_COLD inline void fail_outside(const std::string& argument,
+                                                        const layout& view, const std::string& item,
+                                                        const char* verb, const per_axis& indices) {
+  fail(errc::out_of_bounds,
+       {argument, " has extent ", extent_text(view), ", but item ", item, " ", verb, " index ",
+        index_text(indices, view.rank),
+        ". Launch over a smaller range, or guard the access with k.when or load_or"});
+}
+
+[[noreturn]] BERTH_DETAIL_COLD inline void fail_outside_array(std::int64_t length,
+                                                              const std::string& item,
+                                                              std::int64_t index) {
+  fail(errc::out_of_bounds, {"a private array has ", length, " elements, but item ", item,
+                             " uses index ", index, ". Guard the access with k.when"});
+}
+
+}  // namespace berth::detail

@@ -17,8 +17,11 @@ inline constexpr std::int64_t longest_side = 0x7fffffff;  // PNG's limit
 inline constexpr std::int64_t most_samples = std::int64_t{1} << 32;
 
 inline std::string image_size_text(std::int64_t rows, std::int64_t cols, std::int64_t channels) {
+  const auto counted = [](std::int64_t count, const char* thing) {
+    return text({count, " ", thing, count == 1 ? "" : "s"});
+  };
   return text(
-      {rows, " rows, ", cols, " columns and ", channels, channels == 1 ? " channel" : " channels"});
+      {counted(rows, "row"), ", ", counted(cols, "column"), " and ", counted(channels, "channel")});
 }
 
 /// The rule that an image of this size would break, or null.

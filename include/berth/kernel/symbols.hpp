@@ -1,6 +1,7 @@
 // The set of values that computes nothing, and writes down each operation as IR.
 #pragma once
 
+#include <berth/core/extent.hpp>
 #include <berth/ir/builder.hpp>
 #include <berth/kernel/value.hpp>
 

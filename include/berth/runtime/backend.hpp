@@ -1,0 +1,147 @@
+// The trait through which hardware joins berth. docs/backends.md states the contract.
+#pragma once
+
+#include <berth/core/device_uri.hpp>
+#include <berth/runtime/command.hpp>
+#include <berth/runtime/device_info.hpp>
+#include <berth/target/artifact.hpp>
+#include <berth/target/kinds.hpp>
+
+#include <concepts>
+#include <cstddef>
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace berth {
+
+/// In a trait, `using alternatives = backend_list<...>` makes a backend that is only a choice
+/// among others. It needs no other member.
+template <class... Backends>
+struct backend_list {};
+
+namespace detail {
+
+template <class B>
+using traits = backend_traits<B>;
+
+template <class B>
+concept is_choice = requires { typename traits<B>::alternatives; };
+
+template <class B>
+concept has_name = requires { std::string_view{traits<B>::name}; };
+
+template <class B>
+concept has_kind = requires { typename traits<B>::kind; };
+
+template <class B>
+concept has_device = requires { typename traits<B>::device; };
+
+template <class B>
+concept has_memory = requires { typename traits<B>::memory; };
+
+template <class B>
+concept has_executable = requires { typename traits<B>::executable; };
+
+template <class B>
+concept has_enumerate = requires {
+  { traits<B>::enumerate() } -> std::same_as<std::vector<device_info>>;
+};
+
+template <class B>
+concept has_open = requires(const device_uri& uri) {
+  { traits<B>::open(uri) } -> std::same_as<typename traits<B>::device>;
+};
+
+template <class B>
+concept has_allocate = requires(typename traits<B>::device& device, std::size_t bytes) {
+  { traits<B>::allocate(device, bytes) } -> std::same_as<typename traits<B>::memory>;
+};
+
+template <class B>
+concept has_load = requires(typename traits<B>::device& device, const artifact& code) {
+  { traits<B>::load(device, code) } -> std::same_as<typename traits<B>::executable>;
+};
+
+template <class B>
+concept has_dispatch =
+    requires(typename traits<B>::device& device, std::span<const command<B>> commands) {
+      traits<B>::dispatch(device, commands);
+    };
+
+// Optional members
+
+/// The driver has an in-order queue of its own. `enqueue` returns once the commands are in it, with
+/// a `fence` for their end. `wait` and `is_reached` throw if one of those commands failed. They may
+/// be called on any thread, also while `enqueue` runs.
+template <class B>
+concept has_native_queue =
+    requires(typename traits<B>::device& device, std::span<const command<B>> commands,
+             typename traits<B>::fence& fence) {
+      { traits<B>::enqueue(device, commands) } -> std::same_as<typename traits<B>::fence>;
+      { traits<B>::is_reached(device, fence) } -> std::same_as<bool>;
+      traits<B>::wait(device, fence);
+    };
+
+/// The host may read and write the memory itself between commands.
+template <class B>
+concept has_host_address = requires(typename traits<B>::memory& memory) {
+  { traits<B>::host_address(memory) } -> std::same_as<std::byte*>;
+};
+
+/// The device can work on the application's memory where it lies.
+template <class B>
+concept has_borrow = requires(typename traits<B>::device& device, std::span<std::byte> bytes) {
+  { traits<B>::borrow(device, bytes) } -> std::same_as<typename traits<B>::memory>;
+};
+
+/// `static constexpr bool reuses_memory = false` keeps freed memory from being handed out again.
+template <class B>
+concept refuses_reuse = !traits<B>::reuses_memory;
+
+template <class B>
+concept has_types = has_device<B> && has_memory<B> && has_executable<B>;
+
+template <class B>
+concept is_specialized = requires { sizeof(traits<B>); };
+
+/// Names the first thing that a specialization lacks, or says that there is none.
+template <class B>
+consteval bool check_backend() {
+  constexpr bool exists = is_specialized<B>;
+  static_assert(exists,
+                "berth: this type is no backend. Include the backend's header, or specialize "
+                "berth::backend_traits for it.");
+  if constexpr (exists && !is_choice<B>) {
+    static_assert(has_name<B>,
+                  "berth: this backend_traits lacks: static constexpr std::string_view name");
+    static_assert(has_kind<B>, "berth: this backend_traits lacks: using kind");
+    static_assert(has_device<B>, "berth: this backend_traits lacks: using device");
+    static_assert(has_memory<B>, "berth: this backend_traits lacks: using memory");
+    static_assert(has_executable<B>, "berth: this backend_traits lacks: using executable");
+    static_assert(
+        has_enumerate<B>,
+        "berth: this backend_traits lacks: static std::vector<berth::device_info> enumerate()");
+    static_assert(!has_types<B> || has_open<B>,
+                  "berth: this backend_traits lacks: static device open(const berth::device_uri&)");
+    static_assert(!has_types<B> || has_allocate<B>,
+                  "berth: this backend_traits lacks: static memory allocate(device&, std::size_t)");
+    static_assert(!has_types<B> || has_load<B>,
+                  "berth: this backend_traits lacks: static executable load(device&, const "
+                  "berth::artifact&)");
+    static_assert(!has_types<B> || has_dispatch<B>,
+                  "berth: this backend_traits lacks: static void dispatch(device&, "
+                  "std::span<const berth::command<Backend>>)");
+  }
+  return true;
+}
+
+}  // namespace detail
+
+template <class B>
+concept Backend = detail::is_choice<B> ||
+                  (detail::has_name<B> && detail::has_kind<B> && detail::has_types<B> &&
+                   detail::has_enumerate<B> && detail::has_open<B> && detail::has_allocate<B> &&
+                   detail::has_load<B> && detail::has_dispatch<B>);
+
+}  // namespace berth

@@ -1,0 +1,60 @@
+// What the library asks a backend to do.
+#pragma once
+
+#include <berth/core/layout.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+namespace berth {
+
+template <class Backend>
+struct backend_traits;
+
+template <class Backend>
+using argument = basic_argument<typename backend_traits<Backend>::memory>;
+
+enum class command_type : std::uint8_t { launch, fill, upload, download, copy };
+
+/// Only the members that its type names mean anything. No command is empty: it has at least one
+/// item or byte. All that it points to is valid until `dispatch` or `enqueue` returns.
+template <class Backend>
+struct command {
+  using memory_type = typename backend_traits<Backend>::memory;
+  using executable_type = typename backend_traits<Backend>::executable;
+
+  command_type type = command_type::launch;
+
+  // launch: one argument for each parameter of the kernel's IR.
+  executable_type* executable = nullptr;
+  launch_range range{};
+  std::span<const argument<Backend>> arguments;
+
+  // download, copy. The two ranges of a copy never overlap.
+  memory_type* source = nullptr;
+  std::size_t source_offset = 0;
+
+  // fill, upload, copy
+  memory_type* destination = nullptr;
+  std::size_t destination_offset = 0;
+
+  // All but launch
+  std::size_t bytes = 0;
+
+  /// upload: the bytes. fill: 1, 2, 4 or 8 bytes to repeat, which divide the offset and the size.
+  std::span<const std::byte> host_source;
+
+  /// download
+  std::span<std::byte> host_destination;
+
+  /// The same command for another backend, with no memory, executable or arguments yet.
+  template <class Other>
+  [[nodiscard]] command<Other> as() const {
+    return {type,    nullptr,       range,           {},
+            nullptr, source_offset, nullptr,         destination_offset,
+            bytes,   host_source,   host_destination};
+  }
+};
+
+}  // namespace berth

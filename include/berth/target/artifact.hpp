@@ -1,0 +1,42 @@
+// Code that a generator has made, for a backend to load.
+#pragma once
+
+#include <berth/core/layout.hpp>
+#include <berth/ir/function.hpp>
+
+#include <cstdint>
+#include <string>
+
+namespace berth {
+
+namespace detail {
+class monitor;
+}
+
+/// A kernel as the program's own compiler built it.
+struct native_code {
+  /// Runs the items from `begin` up to `end`. Calls for different items may run at the same time.
+  void (*run)(const host_argument* arguments, const launch_range& range, std::int64_t begin,
+              std::int64_t end) = nullptr;
+
+  /// `begin` must be a multiple of this, and so must `end` unless it is the range's size.
+  std::int64_t grain = 1;
+};
+
+/// A kernel built with one lane whose every access goes through a monitor.
+struct checked_code {
+  void (*run)(detail::monitor& watching, const launch_range& range) = nullptr;
+};
+
+struct artifact {
+  std::string source;   ///< For the device's compiler.
+  std::string entry;    ///< The name of the kernel's function in `source`.
+  std::string options;  ///< For the device's compiler.
+
+  // The library fills these in after the generator has run.
+  ir::function kernel;
+  native_code native;    ///< Only for the kind `native`.
+  checked_code checked;  ///< Only for the kind `checked_lane`.
+};
+
+}  // namespace berth

@@ -1,0 +1,98 @@
+// What the math functions share: the layout of float and double, and polynomials.
+#pragma once
+
+#include <berth/kernel/primitives.hpp>
+
+#include <limits>
+#include <type_traits>
+
+namespace berth::detail {
+
+template <class T>
+inline constexpr bool is_single = std::is_same_v<T, float>;
+
+template <class T>
+using bits_type = unsigned_of_size<sizeof(T)>;
+
+template <class T>
+inline constexpr int fraction_width = std::numeric_limits<T>::digits - 1;
+
+template <class T>
+inline constexpr int exponent_bias = std::numeric_limits<T>::max_exponent - 1;
+
+template <class T>
+inline constexpr bits_type<T> fraction_mask = ~bits_type<T>{} >> (bit_count<T> - fraction_width<T>);
+
+template <class T>
+inline constexpr T infinity = std::numeric_limits<T>::infinity();
+
+template <class T>
+inline constexpr T not_a_number = std::numeric_limits<T>::quiet_NaN();
+
+template <class T>
+inline constexpr T least_normal = (std::numeric_limits<T>::min)();
+
+template <class T>
+consteval T by_precision(float for_float, double for_double) {
+  return static_cast<T>(is_single<T> ? static_cast<double>(for_float) : for_double);
+}
+
+template <class T>
+consteval bits_type<T> bits_of_constant(T number) {
+  return __builtin_bit_cast(bits_type<T>, number);
+}
+
+template <class T>
+consteval T two_to(int exponent) {
+  const auto biased = static_cast<bits_type<T>>(exponent + exponent_bias<T>);
+  return from_bits<T>(biased << fraction_width<T>);
+}
+
+/// Adding this rounds a small number to a whole one, which then stands in the sum's low bits.
+/// That is cheaper than a conversion, which has to saturate.
+template <class T>
+inline constexpr T rounder = T{1.5} * two_to<T>(fraction_width<T>);
+
+template <class Value>
+BERTH_DETAIL_INLINE auto bits_of(const Value& x) {
+  return bit_cast<bits_type<type_of<Value>>>(x);
+}
+
+/// Flips the sign of `x` if `other` has its sign bit set.
+template <class Value, class Other>
+BERTH_DETAIL_INLINE auto times_sign_of(const Value& x, const Other& other) {
+  using type = type_of<Value>;
+  return bit_cast<type>(bits_of(x) ^ (bits_of(other) & sign_bit<type>));
+}
+
+/// Horner's rule, from the highest power down.
+template <class Value, class T, class... Lower>
+BERTH_DETAIL_INLINE auto polynomial(const Value& x, T leading, T next, Lower... lower) {
+  auto sum = x * leading + next;
+  ((sum.raw = (sum * x + lower).raw), ...);
+  return sum;
+}
+
+/// The argument of a math function as a value. Any type but float and double is reported here.
+template <class X>
+BERTH_DETAIL_INLINE auto lift_real(const X& x) {
+  if constexpr (real<type_of<X>>) {
+    return lift<type_of<X>, set_of<X>>(anchor_among(x), x);
+  } else {
+    rules::has_operation<never<X>, type_of<X>>{};
+    return lift<float, set_of<X>>(anchor_among(x), 0);
+  }
+}
+
+/// `result`, which was computed from `lift_real(x)`. After an error it is `x`, whose type is the
+/// one that the caller's code expects, so that no second error follows.
+template <class X, class Value>
+BERTH_DETAIL_INLINE auto real_result(const X& x, const Value& result) {
+  if constexpr (real<type_of<X>>) {
+    return result_for<X>(result);
+  } else {
+    return result_for<X>(lift<type_of<X>, set_of<X>>(anchor_among(x), x));
+  }
+}
+
+}  // namespace berth::detail

@@ -8,16 +8,6 @@
 namespace berth {
 namespace detail {
 
-/// So short that its product with any exponent is exact.
-template <class T>
-inline constexpr T ln2_head = by_precision<T>(0x1.62e4p-1F, 0x1.62e42fefa38p-1);
-
-template <class T>
-inline constexpr T ln2_tail = by_precision<T>(0x1.7f7d1cp-20F, 0x1.ef35793c7673p-45);
-
-template <class T>
-inline constexpr T ln2 = ln2_head<T> + ln2_tail<T>;
-
 template <class T>
 inline constexpr T log2_e = static_cast<T>(0x1.71547652b82fep+0);
 
@@ -64,7 +54,7 @@ BERTH_DETAIL_INLINE auto times_two_to(const Value& x, const Value& shifted) {
   return bit_cast<type>(select(is_normal, normal, subnormal));
 }
 
-/// exp(x) - 1 for |x| < 40. The reduction's error is like that of one more rounding of x.
+/// exp(x) - 1 for |x| <= 40. The reduction's error is like that of one more rounding of x.
 template <class Value>
 BERTH_DETAIL_INLINE auto expm1_moderate(const Value& x) {
   using type = type_of<Value>;

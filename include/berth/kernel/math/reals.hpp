@@ -53,6 +53,16 @@ consteval T two_to(int exponent) {
 template <class T>
 inline constexpr T rounder = T{1.5} * two_to<T>(fraction_width<T>);
 
+/// So short that its product with any exponent is exact.
+template <class T>
+inline constexpr T ln2_head = by_precision<T>(0x1.62e4p-1F, 0x1.62e42fefa38p-1);
+
+template <class T>
+inline constexpr T ln2_tail = by_precision<T>(0x1.7f7d1cp-20F, 0x1.ef35793c7673p-45);
+
+template <class T>
+inline constexpr T ln2 = ln2_head<T> + ln2_tail<T>;
+
 template <class Value>
 BERTH_DETAIL_INLINE auto bits_of(const Value& x) {
   return bit_cast<bits_type<type_of<Value>>>(x);
@@ -63,6 +73,17 @@ template <class Value, class Other>
 BERTH_DETAIL_INLINE auto times_sign_of(const Value& x, const Other& other) {
   using type = type_of<Value>;
   return bit_cast<type>(bits_of(x) ^ (bits_of(other) & sign_bit<type>));
+}
+
+template <class Value>
+BERTH_DETAIL_INLINE auto is_finite(const Value& x) {
+  return abs(x) < infinity<type_of<Value>>;
+}
+
+/// Keeps a NaN, and costs less than `berth::min`.
+template <class Value>
+BERTH_DETAIL_INLINE auto at_most(const Value& x, type_of<Value> limit) {
+  return select(x > limit, limit, x);
 }
 
 /// Horner's rule, from the highest power down.

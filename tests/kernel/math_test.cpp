@@ -208,6 +208,17 @@ TEMPLATE_TEST_CASE("the special values of the C standard are exact", "", float, 
   CHECK(is_identical(berth::log(TestType{1}), 0));
 }
 
+TEMPLATE_TEST_CASE("bounded functions never round to beyond 1", "", float, double) {
+  constexpr long double pi = std::numbers::pi_v<long double>;
+  arguments<TestType> draw;
+  TestType largest = 0;
+  for (int i = 0; i < samples; ++i) {
+    largest = (std::max)({largest, berth::sin(draw.around(pi / 2)), -berth::cos(draw.around(pi)),
+                          berth::tanh(draw.between(5, 25)), berth::erf(draw.between(3, 7))});
+  }
+  CHECK(largest == 1);
+}
+
 TEMPLATE_TEST_CASE("exp overflows where the exact result does", "", float, double) {
   auto x = static_cast<TestType>(range_ends<TestType>().front());
   x = std::nextafter(x, TestType{0});

@@ -34,7 +34,7 @@ BERTH_DETAIL_INLINE auto lift_random_input(typename Set::anchor anchor, const X&
   if constexpr (integer<type_of<X>>) {
     return converted<std::uint64_t>(lift<type_of<X>, Set>(anchor, x));
   } else {
-    rules::has_operation<never<X>, type_of<X>>{};
+    enforce(rules::has_operation<never<X>, type_of<X>>{});
     return lift<std::uint64_t, Set>(anchor, 0);
   }
 }
@@ -98,7 +98,7 @@ BERTH_DETAIL_INLINE auto random_uniform(const Seed& seed, const Counter& counter
     return detail::result_for<Seed, Counter>(high * 0x1p-24 + low * 0x1p-53);
   } else {
     using set = detail::set_of<Seed, Counter>;
-    detail::rules::has_operation<detail::never<Seed>, T>{};
+    enforce(detail::rules::has_operation<detail::never<Seed>, T>{});
     return detail::result_for<Seed, Counter>(detail::lift<T, set>(words[0].anchor(), T{}));
   }
 }

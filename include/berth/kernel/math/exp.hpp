@@ -1,4 +1,4 @@
-// The exponential function, and the parts of it that pow, tanh and erf use.
+// The exponential function, and the parts of it that other functions use.
 #pragma once
 
 #include <berth/kernel/math/reals.hpp>
@@ -46,10 +46,10 @@ BERTH_DETAIL_INLINE auto times_two_to(const Value& x, const Value& shifted) {
   using signed_bits = std::make_signed_t<bits_type<type>>;
   constexpr auto headroom = bits_type<type>{64} << fraction_width<type>;
   constexpr type threshold = least_normal<type> * two_to<type>(64);
-  const auto normal = bits_of(x) + (bits_of(shifted) << fraction_width<type>);
+  const auto normal = as_bits(x) + (as_bits(shifted) << fraction_width<type>);
   // Scaled up by 2^64, subnormals are as far apart as the numbers just above `threshold`.
   const auto aligned = bit_cast<type>(normal + headroom) + threshold;
-  const auto subnormal = bits_of(aligned) - bits_of_constant(threshold);
+  const auto subnormal = as_bits(aligned) - bits_of_constant(threshold);
   const auto is_normal = bit_cast<signed_bits>(normal) > signed_bits{fraction_mask<type>};
   return bit_cast<type>(select(is_normal, normal, subnormal));
 }
@@ -60,7 +60,7 @@ BERTH_DETAIL_INLINE auto expm1_moderate(const Value& x) {
   using type = type_of<Value>;
   constexpr type biased_rounder = rounder<type> + exponent_bias<type>;
   const auto shifted = x * log2_e<type> + biased_rounder;
-  const auto scale = bit_cast<type>(bits_of(shifted) << fraction_width<type>);
+  const auto scale = bit_cast<type>(as_bits(shifted) << fraction_width<type>);
   const auto r = x - (shifted - biased_rounder) * ln2<type>;
   return scale * expm1_near_zero(r) + (scale - type{1});
 }
@@ -68,7 +68,7 @@ BERTH_DETAIL_INLINE auto expm1_moderate(const Value& x) {
 template <class Value>
 BERTH_DETAIL_INLINE auto exp_of(const Value& argument) {
   using type = type_of<Value>;
-  const auto x = select(argument < exp_floor<type>, exp_floor<type>, argument);
+  const auto x = at_least(argument, exp_floor<type>);
   const auto shifted = x * log2_e<type> + rounder<type>;
   const auto n = shifted - rounder<type>;
   const auto r = x - n * ln2_head<type> - n * ln2_tail<type>;

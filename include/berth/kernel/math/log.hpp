@@ -20,7 +20,7 @@ template <class Value>
 BERTH_DETAIL_INLINE auto decompose(const Value& x) {
   using type = type_of<Value>;
   constexpr auto root_of_half = bits_of_constant(static_cast<type>(0x1.6a09e667f3bcdp-1));
-  const auto offset = bits_of(x) - root_of_half;
+  const auto offset = as_bits(x) - root_of_half;
   const auto fraction = bit_cast<type>(root_of_half + (offset & fraction_mask<type>)) - type{1};
   if constexpr (is_single<type>) {
     const auto exponent = bit_cast<std::int32_t>(offset) >> fraction_width<type>;
@@ -38,7 +38,8 @@ template <class Value>
 BERTH_DETAIL_INLINE auto decompose_any(const Value& x) {
   using type = type_of<Value>;
   const auto is_subnormal = x < least_normal<type>;
-  const auto parts = decompose(x * select(is_subnormal, two_to<type>(64), type{1}));
+  // Not const: g++ would keep a const struct of values in memory.
+  auto parts = decompose(x * select(is_subnormal, two_to<type>(64), type{1}));
   return decomposed<Value>{parts.fraction,
                            parts.exponent - select(is_subnormal, type{64}, type{0})};
 }

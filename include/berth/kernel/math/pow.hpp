@@ -13,7 +13,7 @@ template <class Value>
 BERTH_DETAIL_INLINE auto head_of(const Value& x) {
   using type = type_of<Value>;
   constexpr auto mask = ~bits_type<type>{} << (fraction_width<type> / 2 + 1);
-  return bit_cast<type>(bits_of(x) & mask);
+  return bit_cast<type>(as_bits(x) & mask);
 }
 
 /// The number head + tail, where head has half the digits. `whole` is that sum, rounded.
@@ -69,7 +69,8 @@ BERTH_DETAIL_INLINE auto extended_log(const decomposed<Value>& parts) {
 template <class Base, class Exponent>
 BERTH_DETAIL_INLINE auto pow_of_magnitude(const Base& x, const Exponent& y) {
   using type = type_of<Base>;
-  const auto logarithm = extended_log(decompose_any(abs(x)));
+  // Not const: g++ would keep a const struct of values in memory.
+  auto logarithm = extended_log(decompose_any(abs(x)));
   const auto y_head = head_of(y);
   const auto head = y_head * logarithm.head;
   const auto tail = (y - y_head) * logarithm.head + y * logarithm.tail;
@@ -131,7 +132,7 @@ BERTH_DETAIL_INLINE auto pow(const A& base, const B& exponent) {
     const auto y = detail::lift<type, set>(anchor, exponent);
     return detail::result_for<A, B>(detail::pow_of(x, y));
   } else {
-    detail::rules::has_operation<detail::never<A>, type>{};
+    enforce(detail::rules::has_operation<detail::never<A>, type>{});
     return detail::result_for<A, B>(detail::lift<type, set>(anchor, type{}));
   }
 }

@@ -32,7 +32,7 @@ BERTH_DETAIL_INLINE auto reduce_moderate_angle(const Value& x) {
   constexpr auto last = by_precision<type>(0x1.184698p-44F, 0x1.701b839a25205p-92);
   const auto shifted = x * turns_per_radian + rounder<type>;
   const auto n = shifted - rounder<type>;
-  const auto count = bits_of(shifted);
+  const auto count = as_bits(shifted);
   const auto rest = x - n * first - n * second - n * third - n * last;
   return quarter_turns<decltype(count), Value>{count, rest};
 }
@@ -104,7 +104,7 @@ BERTH_DETAIL_INLINE auto times_two_over_pi(const Value& x) {
   constexpr int skipped_at_one = width - fraction_width<type> - 2;
   constexpr std::make_index_sequence<(exponent_bias<type> + skipped_at_one) / width + 1> choices{};
 
-  const auto bits = bits_of(x);
+  const auto bits = as_bits(x);
   const auto digits = (bits & fraction_mask<type>) | (fraction_mask<type> + 1);
   const auto exponent = bits >> fraction_width<type>;
   const auto skipped = exponent - word{exponent_bias<type> - skipped_at_one};

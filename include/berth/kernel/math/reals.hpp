@@ -64,7 +64,7 @@ template <class T>
 inline constexpr T ln2 = ln2_head<T> + ln2_tail<T>;
 
 template <class Value>
-BERTH_DETAIL_INLINE auto bits_of(const Value& x) {
+BERTH_DETAIL_INLINE auto as_bits(const Value& x) {
   return bit_cast<bits_type<type_of<Value>>>(x);
 }
 
@@ -72,7 +72,7 @@ BERTH_DETAIL_INLINE auto bits_of(const Value& x) {
 template <class Value, class Other>
 BERTH_DETAIL_INLINE auto times_sign_of(const Value& x, const Other& other) {
   using type = type_of<Value>;
-  return bit_cast<type>(bits_of(x) ^ (bits_of(other) & sign_bit<type>));
+  return bit_cast<type>(as_bits(x) ^ (as_bits(other) & sign_bit<type>));
 }
 
 template <class Value>
@@ -86,12 +86,31 @@ BERTH_DETAIL_INLINE auto at_most(const Value& x, type_of<Value> limit) {
   return select(x > limit, limit, x);
 }
 
-/// Horner's rule, from the highest power down.
+template <class Value>
+BERTH_DETAIL_INLINE auto at_least(const Value& x, type_of<Value> limit) {
+  return select(x < limit, limit, x);
+}
+
+/// Goes on with Horner's rule from `sum`, two powers at a time.
+template <class Value, class Sum, class T, class... Lower>
+BERTH_DETAIL_INLINE auto add_pairs(const Value& x, const Value& square, const Sum& sum, T odd,
+                                   T even, Lower... lower) {
+  if constexpr (sizeof...(Lower) == 0) {
+    return sum * square + (x * odd + even);
+  } else {
+    return add_pairs(x, square, sum * square + (x * odd + even), lower...);
+  }
+}
+
+/// The coefficients go from the highest power down. Taking them in pairs halves the chain of
+/// operations that wait for each other.
 template <class Value, class T, class... Lower>
 BERTH_DETAIL_INLINE auto polynomial(const Value& x, T leading, T next, Lower... lower) {
-  auto sum = x * leading + next;
-  ((sum.raw = (sum * x + lower).raw), ...);
-  return sum;
+  if constexpr (sizeof...(Lower) % 2 == 0) {
+    return add_pairs(x, x * x, x * leading + next, lower...);
+  } else {
+    return add_pairs(x, x * x, leading, next, lower...);
+  }
 }
 
 /// The argument of a math function as a value. Any type but float and double is reported here.
@@ -100,7 +119,7 @@ BERTH_DETAIL_INLINE auto lift_real(const X& x) {
   if constexpr (real<type_of<X>>) {
     return lift<type_of<X>, set_of<X>>(anchor_among(x), x);
   } else {
-    rules::has_operation<never<X>, type_of<X>>{};
+    enforce(rules::has_operation<never<X>, type_of<X>>{});
     return lift<float, set_of<X>>(anchor_among(x), 0);
   }
 }

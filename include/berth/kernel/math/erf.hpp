@@ -6,16 +6,15 @@
 namespace berth {
 namespace detail {
 
-/// u / sqrt(u^2 + pi / 4), where u is an odd polynomial. The larger u is, the less its errors
-/// count.
+/// u / sqrt(u^2 + pi / 4), where u is an odd polynomial. Its errors count less as it grows.
 template <class Value>
 BERTH_DETAIL_INLINE auto erf_of_float(const Value& argument) {
   const auto x = at_least(at_most(argument, 4.0F), -4.0F);
   const auto square = x * x;
-  const auto u =
-      x + x * square *
-              polynomial(square, 0x1.9bd8dep-23F, -0x1.6db4bap-20F, 0x1.6e265ep-16F, 0x1.63241p-14F,
-                         0x1.5209c2p-10F, 0x1.6dc9aap-7F, 0x1.2420fep-4F, 0x1.36906p-2F);
+  const auto rest =
+      polynomial(square, 0x1.9bd8dep-23F, -0x1.6db4bap-20F, 0x1.6e265ep-16F, 0x1.63241p-14F,
+                 0x1.5209c2p-10F, 0x1.6dc9aap-7F, 0x1.2420fep-4F, 0x1.36906p-2F);
+  const auto u = x + x * square * rest;
   return u / sqrt(u * u + 0x1.921fb6p-1F);
 }
 

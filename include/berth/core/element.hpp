@@ -110,9 +110,9 @@ constexpr T from_bits(std::uint64_t bits) {
 }
 
 template <Scalar T>
-T read_scalar(const void* address) {
+T read_scalar(const void* at) {
   unsigned_of_size<sizeof(T)> bits;
-  std::memcpy(&bits, address, sizeof bits);
+  std::memcpy(&bits, at, sizeof bits);
   return from_bits<T>(bits);
 }
 

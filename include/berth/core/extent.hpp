@@ -51,6 +51,24 @@ constexpr std::int64_t checked_size(Integer size) {
 
 }  // namespace detail
 
+template <int Rank>
+class extent;
+
+namespace detail {
+
+/// For sizes that have been checked already.
+template <int Rank>
+constexpr extent<Rank> unchecked_extent(const per_axis& sizes) {
+  extent<Rank> made;
+#pragma GCC unroll 4
+  for (int a = 0; a < Rank; ++a) {
+    made.sizes_[a] = sizes.data()[a];
+  }
+  return made;
+}
+
+}  // namespace detail
+
 /// The size along each axis, slowest first.
 template <int Rank>
 class extent {
@@ -94,6 +112,8 @@ public:
   friend constexpr bool operator==(const extent&, const extent&) = default;
 
 private:
+  friend constexpr extent detail::unchecked_extent<Rank>(const detail::per_axis&);
+
   // Zeros are left out, so that the strides of an empty buffer cannot overflow either.
   constexpr void check_product() const {
     std::int64_t product = 1;

@@ -80,6 +80,12 @@ inline byte_span bounds_of(const layout& view) {
   return span;
 }
 
+/// The bounds, widened to multiples of a power of two.
+inline byte_span aligned_bounds(const layout& view, std::int64_t alignment) {
+  const byte_span span = bounds_of(view);
+  return {span.begin & -alignment, (span.end + alignment - 1) & -alignment};
+}
+
 /// The same extents in row-major order with no holes, from offset 0.
 inline layout packed(layout view) {
   view.offset = 0;

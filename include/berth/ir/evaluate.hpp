@@ -104,14 +104,14 @@ inline std::uint64_t identity_bits(reduction op, scalar_type type) {
   return visit_type(type, [op]<class T>(T) { return to_bits(identity_of<T>(op)); });
 }
 
-inline std::uint64_t read_bits(const std::byte* address, scalar_type type) {
-  return visit_type(type, [address]<class T>(T) { return to_bits(read_scalar<T>(address)); });
+inline std::uint64_t read_bits(const std::byte* at, scalar_type type) {
+  return visit_type(type, [at]<class T>(T) { return to_bits(read_scalar<T>(at)); });
 }
 
-inline void write_bits(std::byte* address, scalar_type type, std::uint64_t bits) {
-  visit_type(type, [address, bits]<class T>(T) {
+inline void write_bits(std::byte* at, scalar_type type, std::uint64_t bits) {
+  visit_type(type, [at, bits]<class T>(T) {
     const T value = from_bits<T>(bits);
-    std::memcpy(address, &value, sizeof value);
+    std::memcpy(at, &value, sizeof value);
   });
 }
 

@@ -204,9 +204,9 @@ private:
                    index_text(indices_, kernel_.rank),
                    ir::has_effect(step.code) ? "writes" : "reads", indices);
     }
-    std::byte* const address = target.memory + target.view.offset_of(indices) + step.immediate;
-    const std::uint64_t old = read_bits(address, step.type);
-    if (ir::has_effect(step.code)) write_bits(address, step.type, stored(step, rank, old));
+    std::byte* const found = target.memory + target.view.offset_of(indices) + step.immediate;
+    const std::uint64_t old = read_bits(found, step.type);
+    if (ir::has_effect(step.code)) write_bits(found, step.type, stored(step, rank, old));
     return old;
   }
 

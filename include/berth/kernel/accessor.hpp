@@ -28,7 +28,7 @@ public:
 
   template <operand_or_number... Indices>
   BERTH_DETAIL_INLINE auto operator()(const Indices&... indices) const {
-    rules::index_per_axis<sizeof...(Indices) == Rank>{};
+    enforce(rules::index_per_axis<sizeof...(Indices) == Rank>{});
     constexpr spread spreading = spread_of_all<spread_of<Indices>...>;
     auto place = Set::locate(*state_, view_, lift_index<Set>(anchor(), indices).raw...);
     if constexpr (Scalar<value_type>) {
@@ -43,7 +43,7 @@ public:
   template <operand_or_number Fallback, operand_or_number... Indices>
     requires Scalar<value_type>
   BERTH_DETAIL_INLINE auto load_or(const Fallback& fallback, const Indices&... indices) const {
-    rules::index_per_axis<sizeof...(Indices) == Rank>{};
+    enforce(rules::index_per_axis<sizeof...(Indices) == Rank>{});
     constexpr spread spreading = spread_of_all<spread_of<Fallback>, spread_of<Indices>...>;
     return value<Set, value_type, spreading>{Set::template load_or<value_type>(
         *state_, view_, lift<value_type, Set>(anchor(), fallback).raw,

@@ -64,7 +64,7 @@ BERTH_DETAIL_INLINE auto cast(const X& x) {
     return detail::result_for<X>(detail::float_to_storage<to>(a));
   } else if constexpr (detail::storage_only<to>) {
     // By way of float, the value would be rounded twice.
-    detail::rules::storage_from_float<detail::never<X>>{};
+    enforce(detail::rules::storage_from_float<detail::never<X>>{});
     return detail::result_for<X>(detail::lift<to, set>(a.anchor(), to{}));
   } else if constexpr (detail::storage_only<from>) {
     return detail::result_for<X>(detail::converted<to>(detail::float_from_storage(a)));

@@ -34,7 +34,7 @@ public:
   /// Once it has a name, it is a value like any other.
   template <class X>
   void operator=(const X&) const& {
-    rules::immutable<never<X>>{};
+    enforce(rules::immutable<never<X>>{});
   }
 
   BERTH_DETAIL_INLINE value<Set, value_type, Spread> get() const {
@@ -44,7 +44,7 @@ public:
   BERTH_DETAIL_INLINE typename Set::anchor anchor() const { return Set::anchor_of(*state_); }
 
   BERTH_DETAIL_INLINE const Place& place_to_write() const {
-    rules::writable<!std::is_const_v<T>>{};
+    enforce(rules::writable<!std::is_const_v<T>>{});
     return place_;
   }
 

@@ -54,7 +54,7 @@ public:
   /// A named element would be loaded later than it was written, unlike every other value.
   template <class Key>
   BERTH_DETAIL_INLINE auto operator[](const Key& key) const& {
-    rules::field_named_at_once<Source::is_immutable>{};
+    enforce(rules::field_named_at_once<Source::is_immutable>{});
     return at(key);
   }
 
@@ -67,7 +67,7 @@ public:
 
   template <class OtherSource>
   BERTH_DETAIL_INLINE void operator=(const aggregate<OtherSource, T>& other) && {
-    rules::field_named_at_once<OtherSource::is_immutable>{};
+    enforce(rules::field_named_at_once<OtherSource::is_immutable>{});
     copy_words(other);
   }
 
@@ -83,7 +83,7 @@ private:
   template <class Index>
   BERTH_DETAIL_INLINE auto at(const Index& index) const {
     if constexpr (array_facts<T>::length == 0 || !number<Index>) {
-      rules::plain_field<never<Index>>{};
+      enforce(rules::plain_field<never<Index>>{});
       return part<std::uint8_t>(0);
     } else {
       using item = std::remove_cv_t<typename array_facts<T>::item>;
@@ -104,7 +104,7 @@ private:
           "berth: a kernel cannot use the fields of a packed struct. Remove the packing.");
       return source_.template scalar_at<type_of<Field>>(offset_ + offset);
     } else {
-      rules::plain_field<std::is_class_v<Field> || std::is_array_v<Field>>{};
+      enforce(rules::plain_field < std::is_class_v<Field> || std::is_array_v < Field >> {});
       return aggregate<Source, Field>{source_, offset_ + offset};
     }
   }

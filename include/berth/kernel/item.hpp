@@ -22,13 +22,13 @@ public:
   BERTH_DETAIL_INLINE explicit item(context& state) : state_(&state) {}
 
   BERTH_DETAIL_INLINE auto index() const {
-    rules::launch_has_axis<Rank == 1>{};
+    enforce(rules::launch_has_axis<Rank == 1>{});
     return index(axis<0>);
   }
 
   template <int Axis>
   BERTH_DETAIL_INLINE auto index(axis_t<Axis>) const {
-    rules::launch_has_axis<(Axis >= 0 && Axis < Rank)>{};
+    enforce(rules::launch_has_axis<(Axis >= 0 && Axis < Rank)>{});
     constexpr bool last = Axis == Rank - 1;
     using result = value<Set, std::int64_t, last ? spread::contiguous : spread::uniform>;
     return result{Set::template index<Axis, last>(*state_)};
@@ -110,7 +110,7 @@ public:
   template <operand_or_number... X>
   BERTH_DETAIL_INLINE void print(const char* format, const X&... values) const {
     static_assert(sizeof...(X) <= ir::max_operands, "berth: k.print takes at most 8 values.");
-    (void(rules::has_operation<!storage_only<type_of<X>>, type_of<X>>{}), ...);
+    (enforce(rules::has_operation<!storage_only<type_of<X>>, type_of<X>>{}), ...);
     Set::template print<type_of<X>...>(*state_, format,
                                        lift<type_of<X>, Set>(anchor(), values).raw...);
   }
@@ -133,7 +133,7 @@ private:
       return value<Set, type, spread::varying>{Set::template update<Op, type>(
           *state_, target.place_to_write(), operand.raw, compared.raw)};
     } else {
-      rules::atomic_target<never<Target>>{};
+      enforce(rules::atomic_target<never<Target>>{});
       return target.get();
     }
   }

@@ -39,7 +39,7 @@ BERTH_DETAIL_INLINE auto apply(const X& x) {
   if constexpr (is_defined<type>(Op)) {
     return value<set, type, spread_of_all<spread_of<X>>>{set::template apply<Op, type>(a.raw)};
   } else {
-    rules::has_operation<never<X>, type>{};
+    enforce(rules::has_operation<never<X>, type>{});
     return a;
   }
 }
@@ -50,7 +50,7 @@ BERTH_DETAIL_INLINE auto combine(const value<Set, T, A>& a, const value<Set, T, 
     using result = value<Set, binary_result<Op, T>, spread_after(Op, A, B)>;
     return result{Set::template apply<Op, T>(a.raw, b.raw)};
   } else {
-    rules::has_operation<never<Set>, T>{};
+    enforce(rules::has_operation<never<Set>, T>{});
     return lift<binary_result<Op, T>, Set>(a.anchor(), binary_result<Op, T>{});
   }
 }
@@ -226,14 +226,14 @@ BERTH_DETAIL_INLINE auto operator>=(const A& a, const B& b) {
 template <class A, class B>
   requires operands<A, B>
 auto operator&&(const A& a, const B& b) {
-  rules::no_short_circuit<never<A>>{};
+  enforce(rules::no_short_circuit<never<A>>{});
   return lift<bool, set_of<A, B>>(anchor_among(a, b), false);
 }
 
 template <class A, class B>
   requires operands<A, B>
 auto operator||(const A& a, const B& b) {
-  rules::no_short_circuit<never<A>>{};
+  enforce(rules::no_short_circuit<never<A>>{});
   return lift<bool, set_of<A, B>>(anchor_among(a, b), false);
 }
 

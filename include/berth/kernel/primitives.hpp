@@ -28,7 +28,7 @@ BERTH_DETAIL_INLINE auto bit_cast(const X& x) {
   using to = detail::canonical_t<To>;
   const auto a = detail::lift<from, set>(detail::anchor_among(x), x);
   if constexpr (sizeof(to) != sizeof(from) || std::is_same_v<to, bool>) {
-    detail::rules::same_size<detail::never<X>>{};
+    enforce(detail::rules::same_size<detail::never<X>>{});
     return detail::result_for<X>(detail::lift<to, set>(a.anchor(), to{}));
   } else if constexpr (std::is_integral_v<from> && std::is_integral_v<to>) {
     return detail::result_for<X>(detail::converted<to>(a));
@@ -79,7 +79,7 @@ BERTH_DETAIL_INLINE auto fma(const A& a, const B& b, const C& c) {
     return detail::result_for<A, B, C>(
         detail::value<set, type, spread>{set::template fma<type>(x.raw, y.raw, z.raw)});
   } else {
-    detail::rules::has_operation<detail::never<A>, type>{};
+    enforce(detail::rules::has_operation<detail::never<A>, type>{});
     return x;
   }
 }

@@ -12,6 +12,10 @@ inline constexpr bool never = false;
 
 namespace rules {
 
+/// Making the rule's object is the check.
+template <class Rule>
+constexpr void enforce(Rule) {}
+
 template <bool Holds>
 struct no_capture {
   static_assert(Holds,

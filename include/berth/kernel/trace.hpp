@@ -37,12 +37,12 @@ BERTH_DETAIL_COLD void trace(ir::function& kernel) {
   }
   Signature::template with_arguments<symbols>(out, [&out](const auto&... arguments) {
     using reduced_by = typename Signature::reduced_by;
-    typename Signature::body body;
+    typename Signature::body run;
     const item<symbols, Signature::rank> k{out};
     if constexpr (reduced_by::count == 0) {
-      body(k, arguments...);
+      run(k, arguments...);
     } else {
-      trace_results(out, reduced_by{}, body(k, arguments...),
+      trace_results(out, reduced_by{}, run(k, arguments...),
                     std::make_index_sequence<reduced_by::count>{});
     }
   });

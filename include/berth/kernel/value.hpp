@@ -35,8 +35,8 @@ struct operand_base {
   template <class Number>
     requires std::is_arithmetic_v<Number>
   explicit operator Number() const {
-    rules::no_branch<!std::is_same_v<Number, bool>>{};
-    rules::no_conversion<std::is_same_v<Number, bool>>{};
+    enforce(rules::no_branch<!std::is_same_v<Number, bool>>{});
+    enforce(rules::no_conversion<std::is_same_v<Number, bool>>{});
     return {};
   }
 };
@@ -60,7 +60,7 @@ struct value : operand_base {
 
   template <class X>
   void operator=(const X&) const {
-    rules::immutable<never<X>>{};
+    enforce(rules::immutable<never<X>>{});
   }
 
   BERTH_DETAIL_INLINE const value& get() const { return *this; }
@@ -163,7 +163,7 @@ BERTH_DETAIL_INLINE auto converted(const value<Set, From, Spread>& from) {
 template <class T, class Set, class X>
 BERTH_DETAIL_INLINE auto lift(typename Set::anchor anchor, const X& x) {
   if constexpr (!fits<X, T>) {
-    rules::no_mix<never<X>, type_of<X>, T>{};
+    enforce(rules::no_mix<never<X>, type_of<X>, T>{});
     return value<Set, T, spread::uniform>{Set::constant(anchor, T{})};
   } else if constexpr (number<X>) {
     return value<Set, T, spread::uniform>{Set::constant(anchor, number_as<T>(x))};
@@ -177,10 +177,12 @@ BERTH_DETAIL_INLINE auto lift(typename Set::anchor anchor, const X& x) {
 /// `x` as an index or a loop bound.
 template <class Set, class X>
 BERTH_DETAIL_INLINE auto lift_index(typename Set::anchor anchor, const X& x) {
-  if constexpr (integer<type_of<X>>) {
+  if constexpr (integer<type_of<X>> && number<X>) {
+    return lift<std::int64_t, Set>(anchor, x);
+  } else if constexpr (integer<type_of<X>>) {
     return converted<std::int64_t>(lift<type_of<X>, Set>(anchor, x));
   } else {
-    rules::integer_index<never<X>>{};
+    enforce(rules::integer_index<never<X>>{});
     return lift<std::int64_t, Set>(anchor, 0);
   }
 }
@@ -190,7 +192,7 @@ BERTH_DETAIL_INLINE auto lift_condition(typename Set::anchor anchor, const X& x)
   if constexpr (std::is_same_v<type_of<X>, bool>) {
     return lift<bool, Set>(anchor, x);
   } else {
-    rules::boolean_condition<never<X>>{};
+    enforce(rules::boolean_condition<never<X>>{});
     return lift<bool, Set>(anchor, false);
   }
 }

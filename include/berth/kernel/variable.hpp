@@ -33,7 +33,7 @@ public:
 
   template <class X>
   void operator=(const X&) const {
-    rules::mutable_variable<never<X>>{};
+    enforce(rules::mutable_variable<never<X>>{});
   }
 
   BERTH_DETAIL_INLINE value<Set, T, spreading> get() const {

@@ -1,0 +1,64 @@
+cmake_minimum_required(VERSION 3.21)
+project(berth VERSION 0.1.0 DESCRIPTION "One kernel, typed placement, any device" LANGUAGES CXX)
+
+option(BERTH_BUILD_PROGRAMS "Offer the examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(BERTH_BUILD_TESTS "Offer the tests, if Catch2 is found" ${PROJECT_IS_TOP_LEVEL})
+option(BERTH_INSTALL "Install the headers and the CMake package" ${PROJECT_IS_TOP_LEVEL})
+
+find_package(Threads REQUIRED)
+
+add_library(berth INTERFACE)
+add_library(berth::berth ALIAS berth)
+target_compile_features(berth INTERFACE cxx_std_20)
+target_include_directories(berth INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(berth INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
+
+if(BERTH_INSTALL)
+  include(CMakePackageConfigHelpers)
+  include(GNUInstallDirs)
+  set(package_folder ${CMAKE_INSTALL_DATADIR}/cmake/berth)
+  file(CONFIGURE OUTPUT berthConfig.cmake @ONLY CONTENT [[
+include(CMakeFindDependencyMacro)
+find_dependency(Threads)
+include("${CMAKE_CURRENT_LIST_DIR}/berthTargets.cmake")
+]])
+  write_basic_package_version_file(berthConfigVersion.cmake
+    COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
+  install(TARGETS berth EXPORT berthTargets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+  install(DIRECTORY include/berth DESTINATION ${CMAKE_INSTALL_INCLUDEDIR} COMPONENT headers)
+  install(EXPORT berthTargets NAMESPACE berth:: DESTINATION ${package_folder} COMPONENT headers)
+  install(FILES ${PROJECT_BINARY_DIR}/berthConfig.cmake
+                ${PROJECT_BINARY_DIR}/berthConfigVersion.cmake
+          DESTINATION ${package_folder} COMPONENT headers)
+endif()
+
+if(NOT BERTH_BUILD_PROGRAMS AND NOT BERTH_BUILD_TESTS)
+  return()
+endif()
+
+# From here on: berth's own programs, which no consumer sees.
+option(BERTH_NATIVE "Build berth's own programs with -march=native" ON)
+option(BERTH_WARNINGS_AS_ERRORS "Fail on a warning in berth's own programs" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  add_compile_options(-O2)
+endif()
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wshadow
+                    $<$<BOOL:${BERTH_WARNINGS_AS_ERRORS}>:-Werror>)
+
+include(CheckCXXCompilerFlag)
+check_cxx_compiler_flag(-march=native BERTH_HAS_NATIVE_FLAG)
+if(BERTH_NATIVE AND BERTH_HAS_NATIVE_FLAG)
+  add_compile_options(-march=native)
+endif()
+
+if(BERTH_BUILD_PROGRAMS)
+  add_subdirectory(examples)
+  add_subdirectory(benchmarks)
+endif()
+if(BERTH_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

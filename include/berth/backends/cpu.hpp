@@ -1,0 +1,149 @@
+// The host's processor: kernels as SIMD code from the program's own compiler, on a thread pool.
+#pragma once
+
+#include <berth/backends/cpu/thread_pool.hpp>
+#include <berth/backends/host_block.hpp>
+#include <berth/core/scratch.hpp>
+#include <berth/ir/usage.hpp>
+#include <berth/runtime/backend.hpp>
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace berth {
+
+/// `cpu://?threads=N` sets the number of threads, which is otherwise that of the usable cores.
+struct cpu {};
+
+namespace detail {
+
+struct cpu_kernel {
+  native_code code;
+  bool has_fixed_cost;
+  double nanoseconds_per_item = -1;  ///< On one thread, as last seen. Negative until it has run.
+};
+
+class cpu_device {
+public:
+  explicit cpu_device(int threads) : pool_(threads) {}
+
+  void launch(cpu_kernel& kernel, const launch_range& range,
+              std::span<const basic_argument<host_block>> given) {
+    const std::span<host_argument> arguments = arguments_.take(given.size());
+    for (std::size_t slot = 0; slot < given.size(); ++slot) {
+      const host_block* const memory = given[slot].memory;
+      arguments[slot] = given[slot].with(memory != nullptr ? memory->data() : nullptr);
+    }
+    call whole{kernel.code, arguments.data(), range, 0};
+    const std::int64_t items = range.size();
+    const std::int64_t grain = kernel.code.grain;
+    if (pool_.threads() == 1 || items <= grain) return call::run(&whole, 0, items);
+
+    // A kernel with loops may take far longer than last time, so a small part goes first.
+    const bool has_run = kernel.nanoseconds_per_item >= 0;
+    if (has_run && !kernel.has_fixed_cost && chunks_for(kernel, items) == 0) {
+      whole.first = timed(kernel, whole, chunking{items, grain, 8}.boundary(1), 0);
+    }
+    const std::int64_t rest = items - whole.first;
+    timed(kernel, whole, rest, has_run ? chunks_for(kernel, rest) : most_chunks);
+  }
+
+  template <class Command>
+  void transfer(const Command& order) {
+    if (order.bytes < bytes_worth_threads) return move_bytes(order, 0, order.bytes);
+    const auto part = [](const void* data, std::int64_t begin, std::int64_t end) {
+      move_bytes(*static_cast<const Command*>(data), to_bits(begin), to_bits(end));
+    };
+    pool_.run(part, &order, static_cast<std::int64_t>(order.bytes), 4096, 1);
+  }
+
+private:
+  static constexpr std::size_t bytes_worth_threads = 512 << 10;
+  static constexpr double nanoseconds_worth_threads = 2'000;
+  static constexpr double nanoseconds_per_chunk = 20'000;
+  static constexpr std::int32_t most_chunks = 32;
+
+  struct call {
+    native_code code;
+    const host_argument* arguments;
+    const launch_range& range;
+    std::int64_t first;
+
+    static void run(const void* data, std::int64_t begin, std::int64_t end) {
+      const call& self = *static_cast<const call*>(data);
+      self.code.run(self.arguments, self.range, self.first + begin, self.first + end);
+    }
+  };
+
+  /// For each thread, or 0 if one thread is quicker.
+  [[nodiscard]] std::int32_t chunks_for(const cpu_kernel& kernel, std::int64_t items) const {
+    const double nanoseconds = kernel.nanoseconds_per_item * static_cast<double>(items);
+    if (nanoseconds < nanoseconds_worth_threads) return 0;
+    const double wanted = nanoseconds / nanoseconds_per_chunk / pool_.threads();
+    return wanted >= most_chunks ? most_chunks : static_cast<std::int32_t>(wanted) + 1;
+  }
+
+  /// Returns `items`.
+  std::int64_t timed(cpu_kernel& kernel, const call& part, std::int64_t items,
+                     std::int32_t chunks) {
+    if (items == 0) return 0;
+    const std::int64_t start = now_in_nanoseconds();
+    if (chunks == 0) {
+      call::run(&part, 0, items);
+    } else {
+      pool_.run(&call::run, &part, items, kernel.code.grain, chunks);
+    }
+    // Taking a shared run at face value errs towards one thread, which is then measured truly.
+    // Counting every thread's time would count the cost of sharing too, and never go back.
+    const auto elapsed = static_cast<double>(now_in_nanoseconds() - start);
+    const bool is_clear = chunks > 0 && elapsed > nanoseconds_per_chunk;
+    kernel.nanoseconds_per_item =
+        elapsed * (is_clear ? pool_.threads() : 1) / static_cast<double>(items);
+    return items;
+  }
+
+  thread_pool pool_;
+  scratch<host_argument> arguments_;
+};
+
+}  // namespace detail
+
+template <>
+struct backend_traits<cpu> {
+  static constexpr std::string_view name = "cpu";
+  using kind = kinds::native;
+  using device = detail::cpu_device;
+  using memory = detail::host_block;
+  using executable = detail::cpu_kernel;
+
+  static std::vector<device_info> enumerate() {
+    return detail::host_devices(name, kind::name, detail::processor_name(), "threads");
+  }
+
+  static device open(const device_uri& uri) {
+    const auto threads = uri.number("threads", 1, 1024);
+    return device{threads ? static_cast<int>(*threads) : detail::usable_cores()};
+  }
+
+  static memory allocate(device&, std::size_t bytes) { return memory{bytes}; }
+  static memory borrow(device&, std::span<std::byte> bytes) { return memory{bytes}; }
+  static std::byte* host_address(memory& block) { return block.data(); }
+
+  static executable load(device&, const artifact& code) {
+    return {code.native, detail::has_fixed_cost(code.kernel)};
+  }
+
+  static void dispatch(device& processor, std::span<const command<cpu>> commands) {
+    for (const command<cpu>& order : commands) {
+      if (order.type == command_type::launch) {
+        processor.launch(*order.executable, order.range, order.arguments);
+      } else {
+        processor.transfer(order);
+      }
+    }
+  }
+};
+
+}  // namespace berth

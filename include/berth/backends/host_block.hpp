@@ -1,0 +1,84 @@
+// Memory in this process, and the commands that only move it. Both host backends use it.
+#pragma once
+
+#include <berth/os/machine.hpp>
+#include <berth/runtime/backend.hpp>
+
+#include <cstddef>
+#include <cstring>
+#include <memory>
+#include <new>
+#include <span>
+#include <string_view>
+
+namespace berth::detail {
+
+class host_block {
+public:
+  explicit host_block(std::size_t bytes)
+      : owned_(static_cast<std::byte*>(::operator new(bytes, cache_line))), first_(owned_.get()) {
+    prefer_large_pages(first_, bytes);
+  }
+
+  explicit host_block(std::span<std::byte> borrowed) : first_(borrowed.data()) {}
+
+  [[nodiscard]] std::byte* data() const { return first_; }
+
+private:
+  static constexpr std::align_val_t cache_line{64};
+
+  struct deleter {
+    void operator()(std::byte* first) const { ::operator delete(first, cache_line); }
+  };
+
+  std::unique_ptr<std::byte, deleter> owned_;
+  std::byte* first_;
+};
+
+inline void fill_bytes(std::byte* first, std::size_t bytes, std::span<const std::byte> pattern) {
+  if (pattern.size() == 1) {
+    std::memset(first, static_cast<int>(pattern[0]), bytes);
+    return;
+  }
+  std::byte line[256];
+  for (std::size_t at = 0; at < sizeof line; ++at) {
+    line[at] = pattern[at & (pattern.size() - 1)];
+  }
+  std::size_t at = 0;
+  for (; at + sizeof line <= bytes; at += sizeof line) {
+    std::memcpy(first + at, line, sizeof line);
+  }
+  std::memcpy(first + at, line, bytes - at);
+}
+
+/// Does the bytes from `begin` to `end` of a command that is no launch. Its memory has `data()`.
+template <class Backend>
+void move_bytes(const command<Backend>& order, std::size_t begin, std::size_t end) {
+  const bool downloads = order.type == command_type::download;
+  std::byte* const to = downloads ? order.host_destination.data()
+                                  : order.destination->data() + order.destination_offset;
+  if (order.type == command_type::fill)
+    return fill_bytes(to + begin, end - begin, order.host_source);
+  const bool uploads = order.type == command_type::upload;
+  const std::byte* const from =
+      uploads ? order.host_source.data() : order.source->data() + order.source_offset;
+  std::memcpy(to + begin, from + begin, end - begin);
+}
+
+BERTH_DETAIL_COLD inline std::vector<device_info> host_devices(std::string_view backend,
+                                                               std::string_view kind,
+                                                               std::string name,
+                                                               const char* options) {
+  std::vector<device_info> devices(1);
+  device_info& info = devices[0];
+  info.uri = text({backend, "://0"});
+  info.name = std::move(name);
+  info.target = target{kind};
+  info.options = options;
+  info.memory_bytes = physical_memory();
+  info.address_bits = 8 * sizeof(void*);
+  info.is_host = true;
+  return devices;
+}
+
+}  // namespace berth::detail

@@ -1,0 +1,131 @@
+// Runs a kernel over part of its range on the host, with any host set of values.
+#pragma once
+
+#include <berth/kernel/accumulate.hpp>
+#include <berth/kernel/signature.hpp>
+#include <berth/kernel/simd/lanes.hpp>
+
+#include <cstdint>
+#include <tuple>
+#include <utility>
+
+namespace berth::detail {
+
+/// Visits the items from `begin` to `end` of one row. `state` has the indices of `begin`.
+template <class Set, int Rank, bool Aligned, class Visit>
+BERTH_DETAIL_INLINE BERTH_DETAIL_FLATTEN void walk_row(typename Set::context& state,
+                                                       std::int64_t begin, std::int64_t end,
+                                                       const Visit& visit) {
+  std::int64_t& column = state.indices[Rank - 1];
+  const std::int64_t gap = compute<binary::subtract>(column, begin);
+  if constexpr (Set::width == 1) {
+    for (std::int64_t item = begin; item < end; ++item) {
+      column = compute<binary::add>(item, gap);
+      visit(item);
+    }
+  } else {
+    constexpr std::int64_t width = Set::width;
+    // In a reduction, an item's lane decides its accumulator, so a row may start in any lane.
+    std::int64_t item = Aligned ? begin & -width : begin;
+    do {
+      if (!Aligned || item >= begin) {
+        for (const std::int64_t last = end - width; item <= last; item += width) {
+          column = compute<binary::add>(item, gap);
+          state.active = {expanded<bool>(true), true};
+          visit(item);
+        }
+        if (item == end) return;
+      }
+      const auto left = static_cast<std::int32_t>(end - item < width ? end - item : width);
+      state.active = {compare_lane_numbers<binary::less>(left), false};
+      if (Aligned && item < begin) {
+        const auto skipped = static_cast<std::int32_t>(begin - item);
+        state.active.mask =
+            both(state.active.mask, compare_lane_numbers<binary::less_equal, true>(skipped));
+      }
+      column = compute<binary::add>(item, gap);
+      visit(item);
+      item += left;
+    } while (Aligned && item < end);
+  }
+}
+
+template <class Set, int Rank, bool Aligned, class Visit>
+BERTH_DETAIL_INLINE void walk(typename Set::context& state, const launch_range& range,
+                              std::int64_t begin, std::int64_t end, const Visit& visit) {
+  if constexpr (Rank == 1) {
+    state.indices[0] = range.origin[0] + begin;
+    walk_row<Set, Rank, Aligned>(state, begin, end, visit);
+  } else {
+    per_axis next = range.indices_of(begin);
+    while (begin < end) {
+      state.indices = next;
+      const std::int64_t in_row = range.origin[Rank - 1] + range.extents[Rank - 1] - next[Rank - 1];
+      const std::int64_t row_end = in_row < end - begin ? begin + in_row : end;
+      walk_row<Set, Rank, Aligned>(state, begin, row_end, visit);
+      begin = row_end;
+      next[Rank - 1] = range.origin[Rank - 1];
+#pragma GCC unroll 3
+      for (std::size_t axis = Rank - 1; axis-- > 0;) {
+        if (++next[axis] < range.origin[axis] + range.extents[axis]) break;
+        next[axis] = range.origin[axis];
+      }
+    }
+  }
+}
+
+template <class Signature, class Set, std::size_t... I, class Call>
+BERTH_DETAIL_INLINE void reduce_blocks(typename Set::context& state, const launch_range& range,
+                                       std::int64_t begin, std::int64_t end,
+                                       std::index_sequence<I...>, const Call& call) {
+  using ops = typename Signature::reduced_by;
+  std::tuple<block_accumulator<Set, ops::ops[I], result_type<Signature, Set, I>>...> accumulators;
+  const auto visit = [&](std::int64_t item) BERTH_DETAIL_FLATTEN {
+    const auto returned = call(item);
+    (std::get<I>(accumulators).add(state, item, result_at<I>(returned)), ...);
+  };
+  const auto destination = [&](std::size_t result, std::int64_t block) {
+    const host_argument& blocks = state.arguments[Signature::slots + result];
+    return reinterpret_cast<address>(blocks.memory + blocks.view.offset +
+                                     block * blocks.view.element_size);
+  };
+  while (begin < end) {
+    const std::int64_t block_end = end - begin > block_items ? begin + block_items : end;
+    (std::get<I>(accumulators).reset(state), ...);
+    walk<Set, Signature::rank, true>(state, range, begin, block_end, visit);
+    (std::get<I>(accumulators).fold_into(destination(I, begin / block_items)), ...);
+    begin = block_end;
+  }
+}
+
+/// `before` is called with the number of each item, or of the first of those that run together.
+template <class Signature, class Set, class Before>
+BERTH_DETAIL_INLINE void run_items(typename Set::context& state, const launch_range& range,
+                                   std::int64_t begin, std::int64_t end, const Before& before) {
+  Signature::template with_arguments<Set>(
+      state, [&](const auto&... arguments) BERTH_DETAIL_FLATTEN {
+        const auto call = [&](std::int64_t number) BERTH_DETAIL_FLATTEN {
+          before(number);
+          return typename Signature::body{}(item<Set, Signature::rank>{state}, arguments...);
+        };
+        constexpr std::size_t results = Signature::reduced_by::count;
+        if constexpr (results == 0) {
+          walk<Set, Signature::rank, false>(state, range, begin, end, call);
+        } else {
+          reduce_blocks<Signature, Set>(state, range, begin, end,
+                                        std::make_index_sequence<results>{}, call);
+        }
+      });
+}
+
+/// The `run` of native code.
+template <class Signature, class Set>
+[[gnu::noinline]] BERTH_DETAIL_FLATTEN void run_native(const host_argument* arguments,
+                                                       const launch_range& range,
+                                                       std::int64_t begin, std::int64_t end) {
+  typename Set::context state{};
+  state.arguments = arguments;
+  run_items<Signature, Set>(state, range, begin, end, [](std::int64_t) {});
+}
+
+}  // namespace berth::detail

@@ -1,0 +1,180 @@
+// Submits fills, reads, writes and copies, and orders a copy between two queues.
+#pragma once
+
+#include <berth/runtime/region.hpp>
+#include <berth/runtime/transfer.hpp>
+
+#include <cstddef>
+#include <memory>
+#include <utility>
+
+namespace berth::detail {
+
+inline std::int64_t bytes_in(const layout& view) {
+  return view.size() * view.element_size;
+}
+
+/// A driver's queue takes work at once. On the host, 64 KiB take about as long as a hand-off.
+inline urgency urgency_of(const device_state& device, const layout& view, bool touches_host) {
+  const bool is_contiguous = run_walker{view, packed(view)}.run_count() <= 1;
+  if (device.backend->own_queue != nullptr && !touches_host && is_contiguous)
+    return urgency::short_work;
+  const std::int64_t most = is_contiguous ? 64 << 10 : 4 << 10;
+  return device.info.is_host && bytes_in(view) <= most ? urgency::short_work : urgency::queued;
+}
+
+/// A position after all that the device has been given, and after `earlier`.
+[[gnu::noinline]] inline milestone mark(device_state& device, milestone earlier = {},
+                                        on_failure if_failed = on_failure::run) {
+  task marker;
+  marker.after = earlier;
+  marker.if_failed = if_failed;
+  return {&device.line, device.line.submit(marker, urgency::short_work)};
+}
+
+/// A task that moves elements between a view and packed host memory.
+inline task host_task(void (*run)(const task&, ticket), const any_argument& view, std::byte* host) {
+  task work;
+  work.run = view.view.size() == 0 ? nullptr : run;
+  work.device = view.memory->device;
+  work.arguments = {&view, 1};
+  work.host = host;
+  work.host_view = packed(view.view);
+  return work;
+}
+
+inline milestone submit(const task& work, urgency how) {
+  timeline& line = work.device->line;
+  return {&line, line.submit(work, work.run == nullptr ? urgency::short_work : how)};
+}
+
+inline void stage(task& work, const void* bytes, std::int64_t count) {
+  work.staging = make_staging(count);
+  work.host = work.staging.get();
+  if (bytes != nullptr) std::memcpy(work.host, bytes, static_cast<std::size_t>(count));
+}
+
+[[gnu::noinline]] inline event submit_fill(const region& to, const void* element) {
+  any_argument view = to.as_argument();
+  task work = host_task(&run_transfer<fill_step>, view, nullptr);
+  if (to.view.element_size <= 8) {
+    std::memcpy(&view.bits, element, static_cast<std::size_t>(to.view.element_size));
+  } else {
+    stage(work, element, to.view.element_size);
+  }
+  return event{submit(work, urgency_of(*work.device, to.view, false))};
+}
+
+/// Zeros in all of a new buffer, its padding included, so that the fill is aligned.
+[[gnu::noinline]] inline void submit_zeros(const region& made) {
+  const std::byte zero{};
+  submit_fill({made.memory, packed_layout(extent{made.memory->bytes}, 1)}, &zero);
+}
+
+[[gnu::noinline]] inline void check_host_size(const char* verb, const region& view,
+                                              std::size_t count) {
+  if (count == static_cast<std::size_t>(view.view.size())) return;
+  fail(errc::invalid_argument, {verb, " on ", view.memory->device->name, ": the view has extent ",
+                                extent_text(view.view), ", but the host range has ", count,
+                                " elements. Give it ", view.view.size(), ", or slice the view"});
+}
+
+/// Has finished with the host's elements when it returns.
+[[gnu::noinline]] inline event submit_write(const void* elements, std::size_t count,
+                                            const region& to) {
+  check_host_size("write", to, count);
+  const any_argument view = to.as_argument();
+  // The task only reads through this pointer.
+  task work = host_task(&run_transfer<upload_step>, view,
+                        static_cast<std::byte*>(const_cast<void*>(elements)));
+  timeline& line = work.device->line;
+  // The elements may be the very ones that the buffer has borrowed.
+  if (to.memory->borrowed == nullptr && line.is_done(line.submitted())) {
+    if (const ticket at = line.submit(work, urgency::only_if_idle)) return event{{&line, at}};
+  }
+  stage(work, elements, bytes_in(to.view));
+  return event{submit(work, urgency_of(*work.device, to.view, true))};
+}
+
+[[gnu::noinline]] inline void read_now(const region& from, void* elements, std::size_t count) {
+  check_host_size("read", from, count);
+  const any_argument view = from.as_argument();
+  task work = host_task(&run_transfer<download_step>, view, static_cast<std::byte*>(elements));
+  const bool may_overlap = from.memory->borrowed != nullptr && count > 0;
+  if (may_overlap) stage(work, nullptr, bytes_in(from.view));
+  event{submit(work, urgency::awaited)}.wait();
+  if (may_overlap) std::memcpy(elements, work.host, static_cast<std::size_t>(bytes_in(from.view)));
+}
+
+[[gnu::noinline]] inline void check_copy(const region& from, const region& to) {
+  const device_state& source = from.device("the source of a copy");
+  const device_state& destination = to.device("the destination of a copy");
+  if (source.kin != destination.kin) {
+    fail(errc::invalid_argument,
+         {"a copy from ", source.name, " to ", destination.name,
+          " joins buffers of two executors. Use one executor, or read and write through the host"});
+  }
+  if (same_extents(from.view, to.view)) return;
+  fail(errc::invalid_argument,
+       {"a copy from ", source.name, " to ", destination.name, ": the source has extent ",
+        extent_text(from.view), ", but the destination ", extent_text(to.view),
+        ". Slice or reshape one of them"});
+}
+
+/// The source's elements on their way through the host.
+struct staged_copy {
+  std::shared_ptr<std::byte> elements;
+  milestone taken;
+};
+
+[[gnu::noinline]] inline staged_copy begin_staged(const region& from) {
+  const any_argument view = from.as_argument();
+  task work = host_task(&run_transfer<download_step>, view, nullptr);
+  stage(work, nullptr, bytes_in(from.view));
+  return {work.staging, submit(work, urgency_of(*work.device, from.view, true))};
+}
+
+[[gnu::noinline]] inline milestone end_staged(staged_copy begun, const region& to) {
+  const any_argument view = to.as_argument();
+  task work = host_task(&run_transfer<upload_step>, view, begun.elements.get());
+  work.staging = std::move(begun.elements);
+  work.after = begun.taken;
+  work.if_failed = on_failure::fail;
+  return submit(work, urgency_of(*work.device, to.view, true));
+}
+
+/// The copy follows earlier work on both queues, and later work on both follows it.
+[[gnu::noinline]] inline event submit_copy(const region& from, const region& to) {
+  device_state& source = *from.memory->device;
+  device_state& destination = *to.memory->device;
+  const any_argument views[] = {from.as_argument(), to.as_argument()};
+  if (&source == &destination) {
+    task work = host_task(&run_transfer<copy_step>, views[0], nullptr);
+    work.arguments = views;
+    const bool is_plain =
+        run_walker{from.view, to.view}.run_count() <= 1 && !overlap(views[0], views[1]);
+    return event{submit(work, urgency_of(source, to.view, !is_plain))};
+  }
+
+  milestone written;
+  if (from.memory->host != nullptr && !overlap(views[0], views[1])) {
+    task work = host_task(&run_transfer<upload_step>, views[1], from.memory->host);
+    work.host_view = from.view;
+    work.after = mark(source);
+    work.if_failed = on_failure::fail;
+    written = submit(work, urgency_of(destination, to.view, true));
+  } else if (to.memory->host != nullptr && !overlap(views[0], views[1])) {
+    task work = host_task(&run_transfer<download_step>, views[0], to.memory->host);
+    work.host_view = to.view;
+    work.after = mark(destination);
+    work.if_failed = on_failure::skip;
+    return event{
+        mark(destination, submit(work, urgency_of(source, from.view, true)), on_failure::fail)};
+  } else {
+    written = end_staged(begin_staged(from), to);
+  }
+  mark(source, written);
+  return event{written};
+}
+
+}  // namespace berth::detail

@@ -1,0 +1,161 @@
+// Checks a launch whose types are erased, and submits it.
+#pragma once
+
+#include <berth/ir/describe.hpp>
+#include <berth/runtime/copy.hpp>
+#include <berth/runtime/region.hpp>
+
+#include <cstdint>
+#include <span>
+#include <string>
+
+namespace berth::detail {
+
+/// Whose buffers an executor or a queue accepts.
+struct scope {
+  const family* kin;
+  const device_state* only;  ///< Null in an executor.
+
+  [[nodiscard]] BERTH_DETAIL_INLINE bool includes(const device_state& device) const {
+    return only != nullptr ? only == &device : kin == device.kin.get();
+  }
+
+  /// `what` names the buffer in the error.
+  [[gnu::noinline]] device_state& check(const allocation* memory, std::string_view what) const {
+    if (memory == nullptr) region::fail_unplaced(what);
+    if (includes(*memory->device)) return *memory->device;
+    if (kin != memory->device->kin.get()) {
+      fail(errc::invalid_argument, {what,
+                                    " belongs to another executor. Use that executor, or "
+                                    "read and write through the host"});
+    }
+    fail(errc::invalid_argument,
+         {what, " is on ", memory->device->name, ", but this is the queue of ", only->name,
+          ". Copy it first, or use its own queue"});
+  }
+};
+
+/// Where each argument of a command came from: its place in the launch's call, counting from 1.
+using argument_positions = const std::uint8_t*;
+
+struct launch_request {
+  const kernel_code& code;
+  const char* name;
+  launch_range range;
+  std::span<any_argument> arguments;
+  argument_positions positions;
+
+  [[nodiscard]] BERTH_DETAIL_COLD std::string describe(std::size_t slot) const {
+    return argument_text(positions[slot], arguments[slot].label);
+  }
+};
+
+/// The one device that all the launch's buffers are on.
+inline device_state& device_of(const launch_request& request, const scope& within) {
+  device_state* found = nullptr;
+  std::size_t first = 0;
+  for (std::size_t slot = 0; slot < request.arguments.size(); ++slot) {
+    const any_argument& argument = request.arguments[slot];
+    if (argument.view.rank == 0) continue;
+    if (argument.memory == nullptr || !within.includes(*argument.memory->device)) {
+      within.check(argument.memory,
+                   text({"kernel '", request.name, "': ", request.describe(slot)}));
+    }
+    if (found == nullptr) {
+      found = argument.memory->device;
+      first = slot;
+    }
+    if (found == argument.memory->device) continue;
+    fail(errc::invalid_argument,
+         {"kernel '", request.name, "': a launch runs on one device, but ", request.describe(first),
+          " is on ", found->name, " and ", request.describe(slot), " is on ",
+          argument.memory->device->name, ". Copy one of them first"});
+  }
+  return *found;
+}
+
+/// A written view may be passed twice only if the kernel goes through both element by element.
+inline void check_overlaps(const launch_request& request, const loaded_kernel& kernel) {
+  const std::span<const any_argument> arguments = request.arguments;
+  for (std::size_t a = 0; a < arguments.size(); ++a) {
+    if (!kernel.uses[a].is_written) continue;
+    for (std::size_t b = 0; b < arguments.size(); ++b) {
+      const std::uint64_t pattern = kernel.uses[b].pattern;
+      if (a == b || pattern == parameter_usage::unused || !overlap(arguments[a], arguments[b]))
+        continue;
+      const bool is_same = same_elements(in_space(arguments[a]), in_space(arguments[b]));
+      if (is_same && pattern == kernel.uses[a].pattern && pattern != parameter_usage::several)
+        continue;
+      fail(errc::invalid_argument,
+           {kernel.doing, request.describe(a), " is written and overlaps ", request.describe(b),
+            is_same ? ", which the kernel uses at other indices" : "",
+            ". The result would depend on the order of items: write to another buffer"});
+    }
+  }
+}
+
+/// Learns how many items are short work. Timing every launch would cost more than many take.
+inline void learn_time(loaded_kernel& kernel, const device_state& device, std::int64_t items,
+                       std::int64_t nanoseconds) {
+  // A direct call runs on one thread. Splitting over several pays from about here.
+  constexpr double direct_nanoseconds = 2'000;
+  // Waking the queue's thread and being woken by it take about this long.
+  constexpr double short_nanoseconds = 30'000;
+  const double rate = static_cast<double>(items) / static_cast<double>(nanoseconds + 1);
+  kernel.short_items.store(convert<std::int64_t>(rate * short_nanoseconds),
+                           std::memory_order_relaxed);
+  if (!device.backend->runs_directly || !device.runs_inline) return;
+  kernel.direct_items.store(convert<std::int64_t>(rate * direct_nanoseconds),
+                            std::memory_order_relaxed);
+}
+
+inline void run_launch(const task& work, ticket at) {
+  loaded_kernel& kernel = *work.kernel;
+  any_command order;
+  order.executable = kernel.executable.get();
+  order.range = work.range;
+  order.arguments = work.arguments;
+  const std::int64_t items = work.range.size();
+  const bool is_long = items > kernel.short_items.load(std::memory_order_relaxed);
+  const bool is_timed = kernel.has_fixed_cost && work.device->backend->own_queue == nullptr &&
+                        (++kernel.runs < 8 || kernel.runs % 16 == 0 || is_long);
+  const std::int64_t start = is_timed ? now_in_nanoseconds() : 0;
+  try {
+    work.device->backend->perform(order, at, kernel.doing);
+  } catch (...) {
+    throw current_error({kernel.doing});
+  }
+  if (is_timed) learn_time(kernel, *work.device, items, now_in_nanoseconds() - start);
+}
+
+[[gnu::noinline]] inline event submit_launch(const launch_request& request, const scope& within) {
+  device_state& device = device_of(request, within);
+  device.line.refuse_if_inherited();
+  const std::int64_t items = request.range.size();
+  if (items == 0) return event{mark(device)};
+
+  loaded_kernel* kernel = device.kernels.find(request.code, request.name);
+  if (kernel == nullptr) {
+    kernel =
+        &device.kernels.load(request.code, request.name, *device.backend, device.info, device.name);
+  }
+  check_overlaps(request, *kernel);
+  for (std::size_t slot = 0; slot < request.arguments.size(); ++slot) {
+    any_argument& argument = request.arguments[slot];
+    argument.is_read = kernel->uses[slot].is_read;
+    argument.is_written = kernel->uses[slot].is_written;
+    if (argument.view.size() == 0) argument.memory = nullptr;
+  }
+
+  task work;
+  work.run = &run_launch;
+  work.device = &device;
+  work.kernel = kernel;
+  work.range = request.range;
+  work.arguments = request.arguments;
+  const bool is_short = device.backend->own_queue != nullptr ||
+                        items <= kernel->short_items.load(std::memory_order_relaxed);
+  return event{submit(work, is_short ? urgency::short_work : urgency::queued)};
+}
+
+}  // namespace berth::detail

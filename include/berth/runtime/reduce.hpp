@@ -1,0 +1,263 @@
+// Reductions as launches: one that reduces each block, and more that combine the blocks' results.
+#pragma once
+
+#include <berth/kernel/accumulate.hpp>
+#include <berth/runtime/buffer.hpp>
+#include <berth/runtime/typed_launch.hpp>
+
+#include <cstddef>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+namespace berth {
+namespace detail {
+
+template <reduction Op>
+struct reduction_tag {};
+
+}  // namespace detail
+
+// With `berth::min` and `berth::max`, these name the reductions.
+inline constexpr detail::reduction_tag<detail::reduction::sum> sum{};
+inline constexpr detail::reduction_tag<detail::reduction::argmin> argmin{};
+inline constexpr detail::reduction_tag<detail::reduction::argmax> argmax{};
+
+namespace detail {
+
+template <reduction Op>
+consteval reduction reduction_named(reduction_tag<Op>) {
+  return Op;
+}
+
+template <binary Op>
+consteval reduction reduction_named(extremum<Op>) {
+  return Op == binary::minimum ? reduction::minimum : reduction::maximum;
+}
+
+template <class Op>
+concept names_reduction = requires { reduction_named(Op{}); };
+
+/// The operation for each of `Count` results, from one operation or a tuple of them.
+template <class Op, class Results>
+struct reductions_for {
+  using type = reductions<>;
+};
+
+template <names_reduction Op, std::size_t... I>
+struct reductions_for<Op, std::index_sequence<I...>> {
+  using type = reductions<(void(I), reduction_named(Op{}))...>;
+};
+
+template <names_reduction... Ops, std::size_t... I>
+  requires(sizeof...(Ops) == sizeof...(I))
+struct reductions_for<std::tuple<Ops...>, std::index_sequence<I...>> {
+  using type = reductions<reduction_named(Ops{})...>;
+};
+
+/// How many results one item of `combine_blocks` takes. A power of two keeps the tree's shape.
+inline constexpr std::int64_t combined_at_once = 64;
+
+/// Step 3 of the tree: adjacent pairs, level by level, in place.
+template <reduction Op>
+struct combine_blocks {
+  template <class Item, class Parts, class Whole>
+  BERTH_DETAIL_INLINE void operator()(Item k, Parts parts, Whole whole) const {
+    const auto first = k.index() * combined_at_once;
+    const auto end = (min)(first + combined_at_once, parts.size());
+    auto step = k.var(std::int64_t{1});
+    k.loop_while([&] { return first + step < end; },
+                 [&] {
+                   auto left = k.var(first);
+                   k.loop_while([&] { return left + step < end; },
+                                [&] {
+                                  merge(k, parts, left.get(), left + step);
+                                  left += 2 * step;
+                                });
+                   step *= 2;
+                 });
+    copy(whole, k.index(), parts, first);
+  }
+
+  template <class Item, class Parts, class Left, class Right>
+  BERTH_DETAIL_INLINE static void merge(Item k, Parts parts, Left left, Right right) {
+    if constexpr (keeps_index(Op)) {
+      using part = typename Parts::value_type;
+      const auto wins = displaces<Op>(parts[left][&part::value], parts[left][&part::index],
+                                      parts[right][&part::value], parts[right][&part::index]);
+      k.when(wins, [&] { copy(parts, left, parts, right); });
+    } else {
+      parts[left] = apply<operation_of(Op)>(parts[left], parts[right]);
+    }
+  }
+
+  /// Field by field, since nothing has written the padding.
+  template <class To, class ToIndex, class From, class FromIndex>
+  BERTH_DETAIL_INLINE static void copy(To to, ToIndex i, From from, FromIndex j) {
+    if constexpr (keeps_index(Op)) {
+      using part = typename To::value_type;
+      to[i][&part::value] = from[j][&part::value];
+      to[i][&part::index] = from[j][&part::index];
+    } else {
+      to[i] = from[j];
+    }
+  }
+};
+
+/// One result of a reduction over values of type `T`, on a device of the backend `B`.
+template <reduction Op, class T, class B>
+struct reducer {
+  using result = reduced<Op, T>;
+  using results = view<result, affinity<dynamic, B>>;
+
+  static_assert(sizeof(rules::has_operation<is_defined<T>(operation_of(Op)), T>) > 0);
+
+  static results make(device_state& device, std::int64_t count) {
+    return insider::make<results>(
+        make_region(device, packed_layout(extent{count}, sizeof(result))));
+  }
+
+  static result identity() {
+    if constexpr (keeps_index(Op)) {
+      return {identity_of<T>(Op), -1};
+    } else {
+      return identity_of<T>(Op);
+    }
+  }
+
+  /// Leaves the result in `destination`, which has one element.
+  [[gnu::noinline]] static event combine(results parts, const results& destination) {
+    using elements = view_parameter<result, 1, false>;
+    using step = signature<combine_blocks<Op>, true, 1, reductions<>, elements, elements>;
+    device_state& device = *insider::region_of(destination).memory->device;
+    const scope within{device.kin.get(), &device};
+    if (parts.empty()) {
+      const result nothing = identity();
+      return submit_fill(insider::region_of(destination), &nothing);
+    }
+    for (;;) {
+      const std::int64_t count = divide_up(parts.size(), combined_at_once);
+      const results whole = count == 1 ? destination : make(device, count);
+      const event done =
+          launcher<step, B, one_lane<true>>::launch(within, "reduce", extent{count}, parts, whole);
+      if (count == 1) return done;
+      parts = whole;
+    }
+  }
+
+  [[gnu::noinline]] static result finish(results parts) {
+    if (parts.size() != 1) {
+      const results whole = make(*insider::region_of(parts).memory->device, 1);
+      combine(std::exchange(parts, whole), whole);
+    }
+    result found{};
+    read_now(insider::region_of(parts), &found, 1);
+    return found;
+  }
+};
+
+template <class First, class... Rest>
+const region& first_region(const First& first, const Rest&... rest) {
+  if constexpr (Buffer<First>) {
+    return insider::region_of(first);
+  } else {
+    return first_region(rest...);
+  }
+}
+
+template <class Signature, class B, class Results>
+struct reduction_plan;
+
+template <class Signature, class B, std::size_t... I>
+struct reduction_plan<Signature, B, std::index_sequence<I...>> {
+  static constexpr std::size_t count = sizeof...(I);
+
+  template <std::size_t N>
+  using part = reducer<Signature::reduced_by::ops[N], result_type<Signature, symbols, N>, B>;
+
+  /// Gives each block's results.
+  template <class... Arguments>
+  static std::tuple<typename part<I>::results...> begin(const scope& within, const char* name,
+                                                        const box<Signature::rank>& indices,
+                                                        const Arguments&... arguments) {
+    const allocation* const first = first_region(arguments...).memory.get();
+    if (first == nullptr || !within.includes(*first->device)) {
+      within.check(first, text({"kernel '", name, "': its first buffer"}));
+    }
+    const std::int64_t blocks = divide_up(indices.extent().size(), block_items);
+    std::tuple<typename part<I>::results...> parts{part<I>::make(*first->device, blocks)...};
+    launcher<Signature, B>::launch(within, name, indices, arguments..., std::get<I>(parts)...);
+    return parts;
+  }
+
+  template <class... Arguments>
+  static auto reduce(const Arguments&... arguments) {
+    const auto parts = begin(arguments...);
+    if constexpr (operand_or_number<typename Signature::template returned<symbols>>) {
+      return part<0>::finish(std::get<0>(parts));
+    } else {
+      return std::tuple<typename part<I>::result...>{part<I>::finish(std::get<I>(parts))...};
+    }
+  }
+
+  template <class Destinations, class Range, class... Arguments>
+  static event reduce_into(Destinations&& destinations, const scope& within, const char* name,
+                           const Range& indices, const Arguments&... arguments) {
+    const std::tuple<typename part<I>::results...> wholes{
+        checked_destination<I>(std::get<I>(destinations), name, first_region(arguments...))...};
+    const auto parts = begin(within, name, indices, arguments...);
+    event done;
+    ((done = part<I>::combine(std::get<I>(parts), std::get<I>(wholes))), ...);
+    return done;
+  }
+
+  template <std::size_t N, class Destination>
+  static typename part<N>::results checked_destination(Destination& destination, const char* name,
+                                                       const region& first) {
+    require_same_elements<typename part<N>::result, typename Destination::value_type>();
+    require_writable<typename view_for<Destination>::element_type>();
+    const region& whole = insider::region_of(destination);
+    const device_state& device = whole.device("the destination of a reduction");
+    if (whole.view.size() != 1 || &device != &first.device("the first buffer of a reduction")) {
+      fail(errc::invalid_argument,
+           {"kernel '", name, "': the destination of a reduction has extent ",
+            extent_text(whole.view), " and is on ", device.name,
+            ". Give it one element, on the device of the kernel's buffers"});
+    }
+    layout one = packed_layout(extent{1}, sizeof(typename part<N>::result));
+    one.offset = whole.view.offset;
+    return insider::make<typename part<N>::results>(region{whole.memory, one});
+  }
+};
+
+/// Reports a mistake, and is then void.
+template <class Op, class Kernel, class Range, class... Arguments>
+consteval auto plan_reduction() {
+  using plain = signature_for<Kernel, Range, reductions<>, Arguments...>;
+  using results =
+      std::make_index_sequence<result_count<typename plain::template returned<symbols>>>;
+  using ops = typename reductions_for<Op, results>::type;
+  if constexpr (ops::count == 0) {
+    enforce(rules::returns_results<never<Op>>{});
+  } else {
+    using types = signature_for<Kernel, Range, ops, Arguments...>;
+    return reduction_plan<types, backend_of<Arguments...>, results>{};
+  }
+}
+
+template <class Destinations>
+inline constexpr std::size_t destination_count = 0;
+
+template <Buffer... Destinations>
+inline constexpr std::size_t destination_count<std::tuple<Destinations...>> =
+    sizeof...(Destinations);
+
+template <class... Arguments, class... Destinations>
+consteval bool require_together(std::type_identity<std::tuple<Destinations...>>) {
+  using placed = placement_of<Arguments..., Destinations...>;
+  if constexpr (!placed::agrees) rules::enforce(typename placed::affinity{});
+  return placed::agrees;
+}
+
+}  // namespace detail
+}  // namespace berth

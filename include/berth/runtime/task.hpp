@@ -1,0 +1,60 @@
+// One submission, as it waits in a queue.
+#pragma once
+
+#include <berth/core/layout.hpp>
+#include <berth/runtime/failures.hpp>
+
+#include <cstddef>
+#include <memory>
+#include <span>
+
+namespace berth::detail {
+
+class device_state;
+class timeline;
+struct allocation;
+struct loaded_kernel;
+
+using any_argument = basic_argument<allocation>;
+
+/// A position on some timeline. One with no timeline is in the past.
+struct milestone {
+  timeline* line = nullptr;
+  ticket at = 0;
+};
+
+/// What a task does if the work that it waits for has failed.
+enum class on_failure { run, skip, fail };
+
+/// It owns no device memory: the pool keeps that until the queue has passed it.
+struct task {
+  /// Throws on failure. Null for a task that only marks a position or waits.
+  void (*run)(const task&, ticket) = nullptr;
+  device_state* device = nullptr;
+
+  milestone after;
+  on_failure if_failed = on_failure::run;
+
+  /// A launch's arguments, or the views of a transfer.
+  std::span<const any_argument> arguments;
+  loaded_kernel* kernel = nullptr;
+  launch_range range{};
+
+  /// The host's end of a transfer, and its owner if the caller does not wait.
+  std::byte* host = nullptr;
+  layout host_view{};
+  std::shared_ptr<std::byte> staging;
+};
+
+/// Work that a driver has taken into a queue of its own.
+class native_queue {
+public:
+  /// Returns whether all work up to `target` is done. If some of it failed, sets `failed` and
+  /// throws; the next call goes on after it.
+  virtual bool settle(ticket target, bool blocks, ticket& failed) = 0;
+
+protected:
+  ~native_queue() = default;
+};
+
+}  // namespace berth::detail

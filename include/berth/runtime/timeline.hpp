@@ -1,0 +1,316 @@
+// An in-order queue: its tasks, the thread that runs them, and how far it has come.
+#pragma once
+
+#include <berth/core/scratch.hpp>
+#include <berth/os/process.hpp>
+#include <berth/os/waiting.hpp>
+#include <berth/runtime/failures.hpp>
+#include <berth/runtime/task.hpp>
+
+#include <atomic>
+#include <condition_variable>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+namespace berth::detail {
+
+enum class urgency {
+  queued,        ///< Long work: another thread runs it.
+  short_work,    ///< The caller runs it if the queue is idle.
+  awaited,       ///< The caller waits for it next, and so runs the queue itself.
+  only_if_idle,  ///< The caller runs it now, or it is not submitted at all.
+};
+
+/// A timeline is never freed. The next device takes it over and counts on, so an event can be a
+/// pointer and a number, count no references, and still outlive its device.
+class timeline {
+public:
+  static constexpr ticket capacity = 1024;
+
+  BERTH_DETAIL_COLD static timeline& acquire(native_queue* native, bool runs_inline) {
+    timeline* line = all.load();
+    while (line != nullptr && line->is_taken_.exchange(true)) {
+      line = line->next_;
+    }
+    if (line == nullptr) {
+      line = new timeline;
+      line->next_ = all.load();
+      while (!all.compare_exchange_weak(line->next_, line)) {
+      }
+      if (line->next_ == nullptr) call_in_forked_child(&abandon_all);
+    }
+    line->native_ = native;
+    line->runs_inline_ = runs_inline;
+    return *line;
+  }
+
+  /// Finishes all work and stops the thread.
+  BERTH_DETAIL_COLD void release() {
+    await(submitted());
+    {
+      const std::lock_guard settling{settle_mutex_};
+      native_ = nullptr;
+    }
+    lock_type lock{mutex_};
+    is_stopping_ = true;
+    has_work_.notify_one();
+    lock.unlock();
+    if (worker_.joinable()) worker_.join();
+    lock.lock();
+    is_stopping_ = false;
+    failures_.close_if_reported(submitted(), true);
+    update_gate();
+    is_taken_ = false;
+  }
+
+  /// The parent's threads do not exist here, and may have held any lock.
+  [[nodiscard]] bool is_inherited() const { return is_inherited_; }
+
+  void refuse_if_inherited() const {
+    if (!is_inherited_) return;
+    fail(errc::device_lost, {"this device was opened before fork(), and cannot be used in the "
+                             "child process. Make a new executor there"});
+  }
+
+  [[nodiscard]] ticket submitted() const { return submitted_.load(std::memory_order_acquire); }
+
+  /// Takes an idle queue for work that cannot fail and so needs no position. `leave` follows.
+  BERTH_DETAIL_INLINE bool try_enter() {
+    return !is_closed_.load(std::memory_order_acquire) &&
+           !is_entered_.exchange(true, std::memory_order_acquire);
+  }
+
+  BERTH_DETAIL_INLINE void leave() { is_entered_.store(false, std::memory_order_release); }
+
+  /// Returns the task's position, or 0 if it was not submitted.
+  [[gnu::noinline]] ticket submit(const task& work, urgency how) {
+    refuse_if_inherited();
+    const bool can_start = work.after.line == nullptr || work.after.line->is_done(work.after.at);
+    lock_type lock{mutex_};
+    failures_.close_if_reported(submitted(), false);
+    const bool runs_here =
+        how != urgency::queued && runs_inline_ && can_start && issued() == submitted();
+    if (how == urgency::only_if_idle && !runs_here) return 0;
+    while (submitted() - issued() == capacity) {
+      reach(issued() + capacity / 2, lock);
+    }
+    if (!runs_here && !worker_.joinable()) start_worker();
+
+    const ticket at = submitted() + 1;
+    hold(work, slot_of(at));
+    submitted_.store(at, std::memory_order_release);
+    is_closed_.store(true, std::memory_order_relaxed);
+    if (runs_here) {
+      reach(at, lock);
+    } else if (how != urgency::awaited || !runs_inline_) {
+      lock.unlock();
+      has_work_.notify_one();
+    }
+    return at;
+  }
+
+  /// Whether the work up to `target` has run, failed or been skipped. Never blocks.
+  [[gnu::noinline]] bool is_done(ticket target) {
+    return issued() >= target && settle(target, false);
+  }
+
+  /// Blocks until `is_done(target)`.
+  [[gnu::noinline]] void await(ticket target) {
+    refuse_if_inherited();
+    if (issued() < target) {
+      lock_type lock{mutex_};
+      reach(target, lock);
+    }
+    settle(target, true);
+  }
+
+  /// Why the work at a position that is done did not succeed, or null.
+  [[gnu::noinline]] failure* failure_at(ticket at) {
+    const std::lock_guard lock{mutex_};
+    return failures_.at(at);
+  }
+
+  /// If so, all work is done and none failed.
+  [[nodiscard]] BERTH_DETAIL_INLINE bool is_quiet() const {
+    return !is_closed_.load(std::memory_order_acquire) && native_ == nullptr;
+  }
+
+  /// Waits for all that has been submitted. Returns the failure that now stops the queue, if any.
+  failure* drain() { return is_quiet() ? nullptr : drain_slowly(); }
+
+  /// Waits for what the native queue has of the work up to `target`.
+  [[gnu::noinline]] bool settle(ticket target, bool blocks) {
+    if (native_ == nullptr || settled_.load(std::memory_order_acquire) >= target) return true;
+    lock_type settling{settle_mutex_, std::defer_lock};
+    if (blocks) settling.lock();
+    if (!blocks && !settling.try_lock()) return false;
+    for (ticket failed = 0; native_ != nullptr;) {
+      try {
+        if (!native_.load()->settle(target, blocks, failed)) return false;
+        break;
+      } catch (const error& cause) {
+        const std::lock_guard lock{mutex_};
+        failures_.add(failed, cause, nullptr);
+        update_gate();
+      }
+    }
+    if (settled_ < target) settled_ = target;
+    return true;
+  }
+
+private:
+  using lock_type = std::unique_lock<std::mutex>;
+
+  /// A task and the copy of its arguments. Slots are used again, so steady work allocates nothing.
+  struct slot {
+    task work;
+    scratch<any_argument> arguments;
+  };
+
+  timeline() = default;
+
+  static void abandon_all() {
+    for (timeline* line = all.load(); line != nullptr; line = line->next_) {
+      line->is_taken_ = line->is_closed_ = line->is_inherited_ = true;
+    }
+  }
+
+  [[nodiscard]] ticket issued() const { return issued_.load(std::memory_order_acquire); }
+
+  slot& slot_of(ticket at) {
+    std::unique_ptr<slot>& found = slots_[(at - first_in_slots_) % capacity];
+    if (found == nullptr) found = std::make_unique<slot>();
+    return *found;
+  }
+
+  static void hold(const task& work, slot& into) {
+    const std::span<any_argument> copies = into.arguments.take(work.arguments.size());
+    if (!copies.empty()) std::memcpy(copies.data(), work.arguments.data(), copies.size_bytes());
+    into.work = work;
+    into.work.arguments = copies;
+  }
+
+  void update_gate() {
+    is_closed_.store(issued() != submitted() || failures_.open() != nullptr,
+                     std::memory_order_release);
+  }
+
+  [[gnu::noinline]] failure* drain_slowly() {
+    await(submitted());
+    const std::lock_guard lock{mutex_};
+    failures_.close_if_reported(submitted());
+    update_gate();
+    return failures_.open();
+  }
+
+  /// A thread that would wait runs the queue itself: that is quicker than waking another twice.
+  [[gnu::noinline]] void reach(ticket target, lock_type& lock) {
+    while (issued() < target) {
+      if (!is_running_ && runs_inline_) {
+        run_next(lock);
+        continue;
+      }
+      lock.unlock();
+      for (brief_spin spin; issued() < target && spin.pause();) {
+      }
+      lock.lock();
+      if (issued() < target && (is_running_ || !runs_inline_)) has_advanced_.wait(lock);
+    }
+    if (!is_running_ && issued() < submitted()) has_work_.notify_one();
+  }
+
+  [[gnu::noinline]] void run_next(lock_type& lock) {
+    const ticket at = issued() + 1;
+    task& work = slot_of(at).work;
+    bool is_skipped = failures_.at(at) != nullptr;
+    is_running_ = true;
+    lock.unlock();
+
+    failure* upstream = nullptr;
+    if (work.after.line != nullptr) {
+      work.after.line->await(work.after.at);
+      failure* const earlier = work.after.line->failure_at(work.after.at);
+      if (work.if_failed == on_failure::fail) upstream = earlier;
+      is_skipped |= earlier != nullptr && work.if_failed == on_failure::skip;
+    }
+    for (brief_spin spin; is_entered_.exchange(true, std::memory_order_acquire);) {
+      spin.pause();
+    }
+    // A driver's queue is kept as short as ours, so that the fences have a bound.
+    if (at % (capacity / 2) == 0 && at > capacity) settle(at - capacity, true);
+    try {
+      if (upstream != nullptr) throw passed_on(*upstream);
+      if (!is_skipped && work.run != nullptr) work.run(work, at);
+    } catch (const error& cause) {
+      const std::lock_guard failing{mutex_};
+      failures_.add(at, cause, upstream);
+    }
+    leave();
+    work.staging.reset();
+
+    lock.lock();
+    is_running_ = false;
+    issued_.store(at, std::memory_order_release);
+    // Starting from the first slot again keeps a mostly idle queue in the cache.
+    if (at == submitted()) first_in_slots_ = at + 1;
+    update_gate();
+    has_advanced_.notify_all();
+  }
+
+  /// A copy from a lost device fails, but does not lose the device that it was going to.
+  BERTH_DETAIL_COLD static error passed_on(const failure& upstream) {
+    const errc code = upstream.cause.code();
+    return {code == errc::device_lost ? errc::device_failed : code, upstream.cause.what()};
+  }
+
+  BERTH_DETAIL_COLD void start_worker() {
+    try {
+      worker_ = std::thread{[this] {
+        lock_type lock{mutex_};
+        while (!is_stopping_) {
+          if (!is_running_ && issued() < submitted()) {
+            run_next(lock);
+          } else {
+            has_work_.wait(lock);
+          }
+        }
+      }};
+    } catch (...) {
+      throw current_error({"a queue's thread could not be started: "});
+    }
+  }
+
+  /// Shared libraries may each have their own list, which does no harm.
+  static inline std::atomic<timeline*> all{nullptr};
+
+  // Work that enters directly meets only these two. The first is set while tasks wait or fail.
+  std::atomic<bool> is_closed_{false};
+  std::atomic<bool> is_entered_{false};
+
+  std::atomic<bool> is_taken_{true};
+  std::atomic<bool> runs_inline_{true};
+  bool is_inherited_ = false;
+  timeline* next_ = nullptr;
+
+  // Changed under the mutex. A task is issued once it has run or is in the native queue.
+  std::mutex mutex_;
+  std::atomic<ticket> submitted_{0};
+  std::atomic<ticket> issued_{0};
+  ticket first_in_slots_ = 1;
+  bool is_running_ = false;
+  bool is_stopping_ = false;
+  failure_log failures_;
+  std::condition_variable has_work_;
+  std::condition_variable has_advanced_;
+  std::thread worker_;
+
+  std::mutex settle_mutex_;
+  std::atomic<native_queue*> native_{nullptr};
+  std::atomic<ticket> settled_{0};
+
+  std::unique_ptr<slot> slots_[capacity];
+};
+
+}  // namespace berth::detail

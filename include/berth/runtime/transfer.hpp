@@ -1,0 +1,190 @@
+// Moves a view's elements with the contiguous, aligned commands that backends take.
+#pragma once
+
+#include <berth/runtime/device_state.hpp>
+#include <berth/runtime/region.hpp>
+
+#include <cstddef>
+#include <memory>
+#include <new>
+
+namespace berth::detail {
+
+struct staging_deleter {
+  void operator()(std::byte* bytes) const { ::operator delete(bytes); }
+};
+
+/// Uninitialized host memory.
+[[gnu::noinline]] inline std::shared_ptr<std::byte> make_staging(std::int64_t bytes) {
+  void* const room = ::operator new(static_cast<std::size_t>(bytes), std::nothrow);
+  if (room == nullptr) {
+    fail(errc::out_of_memory, {"out of memory: the host has no ", bytes,
+                               " bytes to pass a copy through. Copy in smaller parts"});
+  }
+  return {static_cast<std::byte*>(room), staging_deleter{}};
+}
+
+/// Runs on the device's queue, as the task at one position.
+class transfer {
+public:
+  transfer(device_state& device, ticket at) : device_(device), at_(at) {}
+
+  [[gnu::noinline]] void upload(const std::byte* host, const layout& from, const any_argument& to) {
+    if (run_walker runs{from, to.view}; suits_commands(runs, to)) {
+      for (; !runs.done(); runs.advance()) {
+        send(host + runs.first_offset(), to,
+             {runs.second_offset(), runs.second_offset() + runs.run_bytes()});
+      }
+      return;
+    }
+    if (to.memory->host != nullptr) return copy_elements(host, from, settled(to), to.view);
+    // Holes and unaligned ends keep what they held.
+    const byte_span span = aligned_bounds(to.view, device_.info.copy_alignment);
+    const std::shared_ptr<std::byte> image = make_staging(span.end - span.begin);
+    if (span.end - span.begin != to.view.size() * to.view.element_size)
+      fetch(to, span, image.get());
+    copy_elements(host, from, image.get(), moved(to.view, -span.begin));
+    send(image.get(), to, span);
+  }
+
+  [[gnu::noinline]] void download(const any_argument& from, std::byte* host, const layout& to) {
+    if (run_walker runs{to, from.view}; suits_commands(runs, from)) {
+      for (; !runs.done(); runs.advance()) {
+        fetch(from, {runs.second_offset(), runs.second_offset() + runs.run_bytes()},
+              host + runs.first_offset());
+      }
+      return;
+    }
+    if (from.memory->host != nullptr) return copy_elements(settled(from), from.view, host, to);
+    const byte_span span = aligned_bounds(from.view, device_.info.copy_alignment);
+    const std::shared_ptr<std::byte> image = make_staging(span.end - span.begin);
+    fetch(from, span, image.get());
+    copy_elements(image.get(), moved(from.view, -span.begin), host, to);
+  }
+
+  /// As memmove does, it copies what the source held before.
+  [[gnu::noinline]] void copy(const any_argument& from, const any_argument& to) {
+    run_walker runs{from.view, to.view};
+    const bool is_apart = !overlap(from, to);
+    if (is_apart && suits_commands(runs, to) && is_aligned(runs.first_offset())) {
+      any_command order = ranged(command_type::copy, to, {0, runs.run_bytes()});
+      order.source = from.memory;
+      for (; !runs.done(); runs.advance()) {
+        order.source_offset = static_cast<std::size_t>(runs.first_offset());
+        order.destination_offset = static_cast<std::size_t>(runs.second_offset());
+        perform(order, runs.run_count() == 1);
+      }
+    } else if (is_apart && from.memory->host != nullptr) {
+      upload(settled(from), from.view, to);
+    } else {
+      const layout between = packed(from.view);
+      const std::shared_ptr<std::byte> staging =
+          make_staging(between.size() * between.element_size);
+      download(from, staging.get(), between);
+      upload(staging.get(), between, to);
+    }
+  }
+
+  [[gnu::noinline]] void fill(const any_argument& to, const std::byte* element) {
+    const std::int64_t size = to.view.element_size;
+    const bool is_one_byte =
+        std::memcmp(element, element + 1, static_cast<std::size_t>(size - 1)) == 0;
+    const std::int64_t pattern = is_one_byte ? 1 : size;
+    const run_walker runs{packed(to.view), to.view};
+    if (runs.run_count() == 1 && suits_commands(runs, to) && 8 % pattern == 0) {
+      any_command order = ranged(command_type::fill, to, bounds_of(to.view));
+      order.host_source = {element, static_cast<std::size_t>(pattern)};
+      return perform(order, true);
+    }
+    layout everywhere = packed(to.view);
+    everywhere.strides = {};
+    upload(element, everywhere, to);
+  }
+
+private:
+  static constexpr std::int64_t few_runs = 16;
+  static constexpr std::int64_t long_run = 16 << 10;
+
+  static layout moved(layout view, std::int64_t bytes) {
+    view.offset += bytes;
+    return view;
+  }
+
+  static any_command ranged(command_type type, const any_argument& view, byte_span span) {
+    any_command order;
+    order.type = type;
+    const bool is_source = type == command_type::download;
+    (is_source ? order.source : order.destination) = view.memory;
+    (is_source ? order.source_offset : order.destination_offset) =
+        static_cast<std::size_t>(span.begin);
+    order.bytes = static_cast<std::size_t>(span.end - span.begin);
+    return order;
+  }
+
+  [[nodiscard]] bool is_aligned(std::int64_t bytes) const {
+    return bytes % device_.info.copy_alignment == 0;
+  }
+
+  /// Whether a command for each run is allowed, and better than one pass through the host. The
+  /// second offsets of `runs` are those of `view`.
+  [[nodiscard]] bool suits_commands(const run_walker& runs, const any_argument& view) const {
+    if (runs.run_count() == 1)
+      return is_aligned(runs.second_offset()) && is_aligned(runs.run_bytes());
+    if (device_.info.copy_alignment != 1 || view.memory->host != nullptr) return false;
+    return device_.info.is_host || runs.run_count() <= few_runs || runs.run_bytes() >= long_run;
+  }
+
+  std::byte* settled(const any_argument& view) {
+    device_.line.settle(at_ - 1, true);
+    return view.memory->host;
+  }
+
+  [[gnu::noinline]] void send(const std::byte* host, const any_argument& to, byte_span span) {
+    any_command order = ranged(command_type::upload, to, span);
+    order.host_source = {host, order.bytes};
+    perform(order, false);
+  }
+
+  [[gnu::noinline]] void fetch(const any_argument& from, byte_span span, std::byte* host) {
+    any_command order = ranged(command_type::download, from, span);
+    order.host_destination = {host, order.bytes};
+    perform(order, false);
+  }
+
+  void perform(const any_command& order, bool may_run_on) {
+    device_.backend->perform(order, may_run_on ? at_ : 0, device_.transferring);
+  }
+
+  device_state& device_;
+  ticket at_;
+};
+
+/// The `run` of a task, from a function of the task and its transfer.
+template <void (*Step)(const task&, transfer)>
+void run_transfer(const task& work, ticket at) {
+  try {
+    Step(work, transfer{*work.device, at});
+  } catch (...) {
+    throw current_error({work.device->transferring});
+  }
+}
+
+inline void upload_step(const task& work, transfer mover) {
+  mover.upload(work.host, work.host_view, work.arguments[0]);
+}
+
+inline void download_step(const task& work, transfer mover) {
+  mover.download(work.arguments[0], work.host, work.host_view);
+}
+
+inline void copy_step(const task& work, transfer mover) {
+  mover.copy(work.arguments[0], work.arguments[1]);
+}
+
+/// An element of up to 8 bytes travels in the argument's bits, which saves an allocation.
+inline void fill_step(const task& work, transfer mover) {
+  const any_argument& to = work.arguments[0];
+  mover.fill(to, work.host != nullptr ? work.host : reinterpret_cast<const std::byte*>(&to.bits));
+}
+
+}  // namespace berth::detail

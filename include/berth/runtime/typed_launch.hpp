@@ -1,0 +1,158 @@
+// Turns a launch's arguments into a command's, or into a direct call where that is safe and short.
+#pragma once
+
+#include <berth/runtime/launch.hpp>
+#include <berth/runtime/launch_types.hpp>
+
+#include <array>
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+
+namespace berth::detail {
+
+/// Only the first `Rank` axes are set.
+template <int Rank>
+BERTH_DETAIL_INLINE void set_range(launch_range& range, const box<Rank>& indices) {
+  range.rank = Rank;
+#pragma GCC unroll 4
+  for (int axis = 0; axis < Rank; ++axis) {
+    range.origin.data()[axis] = indices.origin()[axis];
+    range.extents.data()[axis] = indices.extent()[axis];
+  }
+}
+
+/// Sets the bits of the arguments that `x` takes up, if it is no buffer.
+template <class X, class Argument>
+BERTH_DETAIL_INLINE void put_bits(Argument*& next, const X& x) {
+  if constexpr (number<X> && !is_constant<X>) {
+    next++->bits = to_bits(number_as<type_of<X>>(x));
+  } else if constexpr (!number<X>) {
+    std::uint64_t words[struct_parameter<X>::slots]{};
+    std::memcpy(words, &x, sizeof x);
+    for (const std::uint64_t word : words) {
+      next++->bits = word;
+    }
+  }
+}
+
+template <class X>
+BERTH_DETAIL_INLINE void put_argument(any_argument*& next, const X& x) {
+  if constexpr (Buffer<X>) {
+    *next++ = insider::region_of(x).as_argument();
+  } else {
+    put_bits(next, x);
+  }
+}
+
+/// Sets only what native code reads.
+template <class X>
+BERTH_DETAIL_INLINE void put_argument(host_argument*& next, const X& x) {
+  if constexpr (Buffer<X>) {
+    const region& elements = insider::region_of(x);
+    next->memory = elements.memory->host;
+    next->view.offset = elements.view.offset;
+#pragma GCC unroll 4
+    for (std::size_t axis = 0; axis < X::rank; ++axis) {
+      next->view.extents[axis] = elements.view.extents[axis];
+      if (view_for<X>::is_strided) next->view.strides[axis] = elements.view.strides[axis];
+    }
+    ++next;
+  } else {
+    put_bits(next, x);
+  }
+}
+
+template <class X>
+BERTH_DETAIL_INLINE void note_memory(const allocation**& next, const X& x) {
+  if constexpr (Buffer<X>) *next++ = insider::region_of(x).memory.get();
+}
+
+/// The one device that the blocks are on, if that is plain to see and no two of them can overlap.
+template <std::size_t Count>
+BERTH_DETAIL_INLINE device_state* plain_device(const allocation* const (&blocks)[Count]) {
+#pragma GCC unroll 16
+  for (std::size_t a = 0; a < Count; ++a) {
+    if (blocks[a] == nullptr || blocks[a]->device != blocks[0]->device) return nullptr;
+#pragma GCC unroll 16
+    for (std::size_t b = 0; b < a; ++b) {
+      if (blocks[a]->space == blocks[b]->space) return nullptr;
+    }
+  }
+  return blocks[0]->device;
+}
+
+template <class Signature, class B, class Native = lanes<Signature::is_exact>>
+class launcher {
+public:
+  static constexpr const kernel_code& code = code_for<Signature, B, Native>;
+  using range_type = box<Signature::rank>;
+
+  /// A reduction's destinations follow the kernel's own arguments.
+  template <class... Arguments>
+  BERTH_DETAIL_INLINE static event launch(const scope& within, const char* name,
+                                          const range_type& indices,
+                                          const Arguments&... arguments) {
+    if constexpr (facts_of<B>::takes_native) {
+      if (run_directly(within, name, indices, arguments...)) return {};
+    }
+    return submit(within, name, indices, arguments...);
+  }
+
+private:
+  static constexpr std::size_t slots = Signature::slots + Signature::reduced_by::count;
+
+  static constexpr std::array<std::uint8_t, slots> positions = [] {
+    std::array<std::uint8_t, slots> made{};
+    std::size_t slot = 0;
+    std::uint8_t position = 0;
+    for (const auto& declared : Signature::declarations) {
+      ++position;
+      for (int word = 0; word < declared.slots; ++word) {
+        made[slot++] = position;
+      }
+    }
+    return made;
+  }();
+
+  /// Whatever is unusual, mistakes included, returns false and is left to `submit`.
+  template <class... Arguments>
+  BERTH_DETAIL_INLINE static bool run_directly(const scope& within, const char* name,
+                                               const range_type& indices,
+                                               const Arguments&... arguments) {
+    const allocation* blocks[(std::size_t{Buffer<Arguments>} + ...)];
+    const allocation** next_block = blocks;
+    (note_memory(next_block, arguments), ...);
+    device_state* const device = plain_device(blocks);
+    if (device == nullptr || !within.includes(*device)) return false;
+
+    const std::int64_t items = indices.extent().size();
+    const loaded_kernel* const kernel = device->kernels.find(code, name);
+    if (kernel == nullptr || items == 0) return false;
+    if (items > kernel->direct_items.load(std::memory_order_relaxed)) return false;
+
+    timeline& line = device->line;
+    if (!line.try_enter()) return false;
+    host_argument packed_arguments[slots];
+    host_argument* next = packed_arguments;
+    (put_argument(next, arguments), ...);
+    launch_range range;
+    set_range(range, indices);
+    run_native<Signature, Native>(packed_arguments, range, 0, items);
+    line.leave();
+    return true;
+  }
+
+  template <class... Arguments>
+  [[gnu::noinline]] static event submit(const scope& within, const char* name, range_type indices,
+                                        const Arguments&... arguments) {
+    any_argument packed_arguments[slots]{};
+    any_argument* next = packed_arguments;
+    (put_argument(next, arguments), ...);
+    launch_request request{code, name, {}, packed_arguments, positions.data()};
+    set_range(request.range, indices);
+    return submit_launch(request, within);
+  }
+};
+
+}  // namespace berth::detail

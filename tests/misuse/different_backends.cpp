@@ -1,0 +1,20 @@
+// expect: berth: a launch runs on one device, but these buffers are on different ones
+// Launches with buffers on two backends.
+#include <berth/berth.hpp>
+
+using host = berth::affinity<0, berth::cpu>;
+using other = berth::affinity<1, berth::reference>;
+
+constexpr auto body = [](auto k, auto x, auto y) { y[k.index()] = x[k.index()]; };
+constexpr berth::kernel work{"work", body};
+
+int main() {
+  berth::executor<host, other> ex;
+  berth::buffer<float, host> x{ex, berth::extent{8}};
+  berth::buffer<float, other> y{ex, berth::extent{8}};
+#ifdef BERTH_TEST_CORRECTED
+  ex.launch(work, y.extent(), berth::buffer<float, other>{ex, x}, y);
+#else
+  ex.launch(work, y.extent(), x, y);
+#endif
+}

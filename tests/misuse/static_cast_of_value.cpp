@@ -1,0 +1,21 @@
+// expect: berth: a kernel's value cannot become a C++ number
+// Converts a value with a C++ cast.
+#include <berth/berth.hpp>
+
+using host = berth::affinity<0, berth::cpu>;
+
+constexpr auto body = [](auto k, auto x) {
+  auto i = k.index();
+#ifdef BERTH_TEST_CORRECTED
+  x[i] = berth::cast<float>(i);
+#else
+  x[i] = static_cast<float>(i);
+#endif
+};
+constexpr berth::kernel work{"work", body};
+
+int main() {
+  berth::executor<host> ex;
+  berth::buffer<float, host> x{ex, berth::extent{8}};
+  ex.launch(work, x.extent(), x);
+}

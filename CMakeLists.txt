@@ -1,4 +1,5 @@
-cmake_minimum_required(VERSION 3.21)
+# The berth target and its install rules, then the programs and tests of the project itself.
+cmake_minimum_required(VERSION 3.22)
 project(berth VERSION 0.1.0 DESCRIPTION "One kernel, typed placement, any device" LANGUAGES CXX)
 
 option(BERTH_BUILD_PROGRAMS "Offer the examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
@@ -54,11 +55,13 @@ if(BERTH_NATIVE AND BERTH_HAS_NATIVE_FLAG)
   add_compile_options(-march=native)
 endif()
 
+if(BERTH_BUILD_TESTS)
+  enable_testing()
+endif()
 if(BERTH_BUILD_PROGRAMS)
   add_subdirectory(examples)
   add_subdirectory(benchmarks)
 endif()
 if(BERTH_BUILD_TESTS)
-  enable_testing()
   add_subdirectory(tests)
 endif()

@@ -1,3 +1,13 @@
 # Each program is a target of its own name.
 add_executable(denoise denoise/main.cpp)
 target_link_libraries(denoise PRIVATE berth::berth)
+
+foreach(name berth-devices saxpy two_devices conjugate_gradient)
+  add_executable(${name} ${name}.cpp)
+  target_link_libraries(${name} PRIVATE berth::berth)
+endforeach()
+
+add_custom_target(demo
+  COMMAND denoise --output=${PROJECT_BINARY_DIR}/denoised.png
+  COMMENT "Denoising a test picture"
+  USES_TERMINAL VERBATIM)

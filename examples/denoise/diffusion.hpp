@@ -12,8 +12,8 @@
 namespace denoise {
 
 struct settings {
-  float kappa = 0.1F;  ///< Differences well above this are edges. From 1e-18 to 1e18.
-  float rate = 0.2F;   ///< Stable up to 0.25.
+  float kappa = 0.12F;  ///< Differences well above this are edges. From 1e-18 to 1e18.
+  float rate = 0.1F;    ///< Stable up to 0.25.
 };
 
 /// One step. `falloff` is -1 / kappa^2.

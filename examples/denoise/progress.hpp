@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <chrono>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
@@ -14,7 +15,7 @@
 namespace denoise {
 
 /// Steps are queued long before they run, so it counts their events. A terminal gets one line that
-/// is redrawn and then erased. A log gets a line for each tenth of the work.
+/// is redrawn and then erased. A log gets at most a line for each tenth of the work.
 class progress {
 public:
   progress(const char* label, std::int64_t steps) : label_(label), steps_(steps) {}
@@ -44,16 +45,22 @@ private:
   void wait_for_oldest() {
     queued_.front().wait();
     queued_.pop_front();
-    ++done_;
     const clock::time_point now = clock::now();
-    const auto percent = static_cast<int>(100 * done_ / steps_);
-    const bool is_news = is_terminal_ || shown_percent_ < 0 || percent / 10 > shown_percent_ / 10;
-    if (now < quiet_until_ || !is_news) return;
+    // The first step may have waited for the device's compiler, so the estimate leaves it out.
+    if (++done_ == 1) {
+      start_ = now;
+      quiet_until_ = now + std::chrono::seconds{1};
+    }
+    if (now >= quiet_until_ && done_ < steps_) show(now);
+  }
 
-    const double seconds = std::chrono::duration<double>(now - start_).count();
-    const double left = seconds * static_cast<double>(steps_ - done_) / static_cast<double>(done_);
+  void show(clock::time_point now) {
+    const auto percent = static_cast<int>(100 * done_ / steps_);
+    if (!is_terminal_ && shown_percent_ >= 0 && percent / 10 == shown_percent_ / 10) return;
+    const std::chrono::duration<double> each = (now - start_) / (done_ - 1);
+    const double left = each.count() * static_cast<double>(steps_ - done_);
     std::fprintf(stderr, "%s%s: %d%%, about %.0f s left%s", is_terminal_ ? "\r" : "", label_,
-                 percent, left, is_terminal_ ? "\033[K" : "\n");
+                 percent, std::ceil(left), is_terminal_ ? "\033[K" : "\n");
     shown_percent_ = percent;
     quiet_until_ = now + std::chrono::milliseconds{is_terminal_ ? 200 : 1000};
   }
@@ -64,8 +71,8 @@ private:
   std::deque<berth::event> queued_;
   int shown_percent_ = -1;
   bool is_terminal_ = isatty(STDERR_FILENO) != 0;
-  clock::time_point start_ = clock::now();
-  clock::time_point quiet_until_ = start_ + std::chrono::seconds{1};
+  clock::time_point start_;
+  clock::time_point quiet_until_;
 };
 
 }  // namespace denoise

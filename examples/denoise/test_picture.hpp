@@ -11,7 +11,7 @@
 
 namespace denoise {
 
-/// A disc, a square and bars on a ramp: sharp edges to keep, and smooth parts to clean.
+/// A disc, a diamond and bars on a ramp: sharp edges to keep, and smooth parts to clean.
 inline float shade_at(int row, int col) {
   if (std::hypot(row - 70, col - 76) < 48) return 0.85F;
   if (std::abs(row - 70) + std::abs(col - 184) < 48) return 0.1F;

@@ -1,0 +1,37 @@
+# A folder of the library includes only those before it, and only os/ includes system headers.
+cmake_minimum_required(VERSION 3.22)
+
+# "berth" is the place of berth.hpp. Any other NAME.hpp at the top belongs to the folder NAME.
+set(order core os io ir kernel target runtime backends berth mesh ops program testing)
+
+function(place_of header result)
+  string(REGEX MATCH "^[^/.]+" folder ${header})
+  list(FIND order ${folder} place)
+  if(place EQUAL -1)
+    message(SEND_ERROR "${header} is in no folder of the layout")
+  endif()
+  set(${result} ${place} PARENT_SCOPE)
+endfunction()
+
+file(GLOB_RECURSE headers RELATIVE ${root}/include/berth ${root}/include/berth/*)
+if(NOT headers)
+  message(FATAL_ERROR "there are no headers under ${root}/include/berth")
+endif()
+
+foreach(header IN LISTS headers)
+  place_of(${header} own_place)
+  file(STRINGS ${root}/include/berth/${header} lines REGEX "^[ \t]*#[ \t]*include")
+  foreach(line IN LISTS lines)
+    if(line MATCHES "<berth/([a-z0-9_/]+\\.hpp)>")
+      set(included ${CMAKE_MATCH_1})
+      place_of(${included} place)
+      if(place GREATER own_place)
+        message(SEND_ERROR "${header} includes ${included}, which is in a later folder")
+      endif()
+    elseif(NOT line MATCHES "include *<")
+      message(SEND_ERROR "${header} must name what it includes as <berth/...>: ${line}")
+    elseif(NOT line MATCHES "<[a-z_]+>" AND NOT header MATCHES "^os/")
+      message(SEND_ERROR "${header} includes a system header, which only os/ may: ${line}")
+    endif()
+  endforeach()
+endforeach()

@@ -1,0 +1,45 @@
+# Every header compiles after the macros that <windows.h> and <X11/Xlib.h> define.
+cmake_minimum_required(VERSION 3.22)
+
+file(GLOB_RECURSE headers RELATIVE ${root}/include ${root}/include/*.hpp)
+
+# The standard headers go first, because libstdc++ would undefine min and max.
+set(source "")
+foreach(header IN LISTS headers)
+  file(STRINGS ${root}/include/${header} lines REGEX "^#include <[a-z_]+>$")
+  foreach(line IN LISTS lines)
+    string(APPEND source "${line}\n")
+  endforeach()
+endforeach()
+
+string(APPEND source [[
+#define min(a, b) (((a) < (b)) ? (a) : (b))
+#define max(a, b) (((a) > (b)) ? (a) : (b))
+#define near
+#define far
+#define ERROR 0
+#define None 0L
+#define Status int
+#define Success 0
+#define Bool int
+]])
+
+foreach(header IN LISTS headers)
+  string(APPEND source "#include <${header}>\n")
+endforeach()
+
+string(APPEND source [[
+#if !defined(min) || !defined(max) || !defined(near) || !defined(far) || !defined(ERROR) || \
+    !defined(None) || !defined(Status) || !defined(Success) || !defined(Bool)
+#error "a header has undefined one of the application's macros"
+#endif
+]])
+
+file(WRITE ${work}/hostile_macros.cpp "${source}")
+# Each instruction set has code of its own.
+foreach(flags "" -march=native)
+  execute_process(
+    COMMAND ${compiler} -std=c++20 -fsyntax-only ${flags} -I ${root}/include
+            ${work}/hostile_macros.cpp
+    COMMAND_ERROR_IS_FATAL ANY)
+endforeach()

@@ -138,8 +138,9 @@ private:
       const host_argument actual = download(both, given, bytes);
       const host_argument expected = given.with(given.memory->mirror.data());
       const auto parts = detail::promised_parts(kernel, slot, both.info);
-      if (const auto found = detail::first_difference(actual, expected, parts);
-          found && wrong.empty()) {
+      const auto found =
+          detail::first_difference(actual, expected, parts, given.memory->mirror.initialized());
+      if (found && wrong.empty()) {
         wrong = detail::text({found->place, " of ",
                               detail::argument_text(kernel.parameters[slot].position, given.label),
                               " is ", found->first, ", but the reference has ", found->second,

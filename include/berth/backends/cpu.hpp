@@ -3,7 +3,7 @@
 
 #include <berth/backends/cpu/thread_pool.hpp>
 #include <berth/backends/host_block.hpp>
-#include <berth/core/scratch.hpp>
+#include <berth/core/list.hpp>
 #include <berth/ir/usage.hpp>
 #include <berth/runtime/backend.hpp>
 
@@ -31,12 +31,12 @@ public:
 
   void launch(cpu_kernel& kernel, const launch_range& range,
               std::span<const basic_argument<host_block>> given) {
-    const std::span<host_argument> arguments = arguments_.take(given.size());
+    host_argument* const arguments = arguments_.scratch(given.size());
     for (std::size_t slot = 0; slot < given.size(); ++slot) {
       const host_block* const memory = given[slot].memory;
       arguments[slot] = given[slot].with(memory != nullptr ? memory->data() : nullptr);
     }
-    call whole{kernel.code, arguments.data(), range, 0};
+    call whole{kernel.code, arguments, range, 0};
     const std::int64_t items = range.size();
     const std::int64_t grain = kernel.code.grain;
     if (pool_.threads() == 1 || items <= grain) return call::run(&whole, 0, items);
@@ -105,7 +105,7 @@ private:
   }
 
   thread_pool pool_;
-  scratch<host_argument> arguments_;
+  list<host_argument> arguments_;
 };
 
 }  // namespace detail

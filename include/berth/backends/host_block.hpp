@@ -6,7 +6,6 @@
 
 #include <cstddef>
 #include <cstring>
-#include <memory>
 #include <new>
 #include <span>
 #include <string_view>
@@ -16,23 +15,25 @@ namespace berth::detail {
 class host_block {
 public:
   explicit host_block(std::size_t bytes)
-      : owned_(static_cast<std::byte*>(::operator new(bytes, cache_line))), first_(owned_.get()) {
+      : first_(static_cast<std::byte*>(::operator new(bytes, cache_line))), is_owned_(true) {
     prefer_large_pages(first_, bytes);
   }
 
   explicit host_block(std::span<std::byte> borrowed) : first_(borrowed.data()) {}
+  host_block(const host_block&) = delete;
+  host_block& operator=(const host_block&) = delete;
+
+  ~host_block() {
+    if (is_owned_) ::operator delete(first_, cache_line);
+  }
 
   [[nodiscard]] std::byte* data() const { return first_; }
 
 private:
   static constexpr std::align_val_t cache_line{64};
 
-  struct deleter {
-    void operator()(std::byte* first) const { ::operator delete(first, cache_line); }
-  };
-
-  std::unique_ptr<std::byte, deleter> owned_;
   std::byte* first_;
+  bool is_owned_ = false;
 };
 
 inline void fill_bytes(std::byte* first, std::size_t bytes, std::span<const std::byte> pattern) {
@@ -67,14 +68,14 @@ void move_bytes(const command<Backend>& order, std::size_t begin, std::size_t en
 
 BERTH_DETAIL_COLD inline std::vector<device_info> host_devices(std::string_view backend,
                                                                std::string_view kind,
-                                                               std::string name,
+                                                               std::string_view name,
                                                                const char* options) {
   std::vector<device_info> devices(1);
   device_info& info = devices[0];
-  info.uri = text({backend, "://0"});
-  info.name = std::move(name);
+  append(info.uri, {backend, "://0"});
+  append(info.name, {name});
   info.target = target{kind};
-  info.options = options;
+  append(info.options, {options});
   info.memory_bytes = physical_memory();
   info.address_bits = 8 * sizeof(void*);
   info.is_host = true;

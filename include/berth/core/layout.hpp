@@ -71,7 +71,7 @@ struct byte_span {
 };
 
 /// From the first byte of a view to past its last, holes included. The view has elements.
-inline byte_span bounds_of(const layout& view) {
+[[gnu::noinline]] inline byte_span bounds_of(const layout& view) {
   byte_span span{view.offset, view.offset + view.element_size};
   for (std::size_t a = 0; a < static_cast<std::size_t>(view.rank); ++a) {
     const std::int64_t reach = (view.extents[a] - 1) * view.strides[a] * view.element_size;
@@ -87,7 +87,7 @@ inline byte_span aligned_bounds(const layout& view, std::int64_t alignment) {
 }
 
 /// The same extents in row-major order with no holes, from offset 0.
-inline layout packed(layout view) {
+[[gnu::noinline]] inline layout packed(layout view) {
   view.offset = 0;
   std::int64_t stride = 1;
   for (auto a = static_cast<std::size_t>(view.rank); a-- > 0;) {
@@ -97,7 +97,15 @@ inline layout packed(layout view) {
   return view;
 }
 
-inline bool same_extents(const layout& a, const layout& b) {
+[[gnu::noinline]] inline bool is_contiguous(const layout& view) {
+  std::int64_t stride = 1;
+  for (auto a = static_cast<std::size_t>(view.rank); a-- > 0; stride *= view.extents[a]) {
+    if (view.extents[a] > 1 && view.strides[a] != stride) return false;
+  }
+  return true;
+}
+
+[[gnu::noinline]] inline bool same_extents(const layout& a, const layout& b) {
   if (a.rank != b.rank) return false;
   for (std::size_t axis = 0; axis < static_cast<std::size_t>(a.rank); ++axis) {
     if (a.extents[axis] != b.extents[axis]) return false;
@@ -106,7 +114,7 @@ inline bool same_extents(const layout& a, const layout& b) {
 }
 
 /// Whether equal indices name equal bytes.
-inline bool same_elements(const layout& a, const layout& b) {
+[[gnu::noinline]] inline bool same_elements(const layout& a, const layout& b) {
   if (!same_extents(a, b) || a.offset != b.offset || a.element_size != b.element_size) return false;
   for (std::size_t axis = 0; axis < static_cast<std::size_t>(a.rank); ++axis) {
     if (a.extents[axis] > 1 && a.strides[axis] != b.strides[axis]) return false;
@@ -114,7 +122,7 @@ inline bool same_elements(const layout& a, const layout& b) {
   return true;
 }
 
-inline std::string extent_text(const layout& view) {
+BERTH_DETAIL_COLD inline std::string extent_text(const layout& view) {
   return joined(view.extents.data(), view.rank, "x");
 }
 
@@ -128,7 +136,7 @@ BERTH_DETAIL_COLD inline std::string index_text(const per_axis& indices, int ran
 /// contiguous in both.
 class run_walker {
 public:
-  run_walker(const layout& a, const layout& b)
+  [[gnu::noinline]] run_walker(const layout& a, const layout& b)
       : a_(a), b_(b), outer_rank_(static_cast<std::size_t>(a.rank)), done_(a.size() == 0) {
     std::int64_t elements = 1;
     for (; outer_rank_ > 0; --outer_rank_) {
@@ -147,7 +155,7 @@ public:
   [[nodiscard]] std::int64_t first_offset() const { return a_.offset; }
   [[nodiscard]] std::int64_t second_offset() const { return b_.offset; }
 
-  void advance() {
+  [[gnu::noinline]] void advance() {
     for (std::size_t axis = outer_rank_; axis-- > 0;) {
       const bool wraps = ++indices_[axis] == a_.extents[axis];
       const std::int64_t steps = wraps ? 1 - a_.extents[axis] : 1;

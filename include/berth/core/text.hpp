@@ -18,40 +18,44 @@ namespace berth::detail {
 /// string additions. It refers to the characters, so it lives no longer than its expression.
 class text_piece {
 public:
-  text_piece(const char* characters) : characters_(characters) {}
-  text_piece(std::string_view characters) : characters_(characters) {}
-  text_piece(const std::string& characters) : characters_(characters) {}
+  constexpr text_piece(const char* characters) : characters_(characters), word_(terminated) {}
+  text_piece(std::string_view characters)
+      : characters_(characters.data()), word_(characters.size()) {}
+  text_piece(const std::string& characters)
+      : characters_(characters.data()), word_(characters.size()) {}
 
   template <std::integral Integer>
     requires(!std::same_as<Integer, char> && !std::same_as<Integer, bool>)
-  text_piece(Integer number)
-      : number_(static_cast<std::uint64_t>(number)),
+  constexpr text_piece(Integer number)
+      : word_(static_cast<std::uint64_t>(number)),
         form_(std::is_signed_v<Integer> ? form::signed_number : form::unsigned_number) {}
 
   void append_to(std::string& out) const {
-    if (form_ == form::characters) {
-      out.append(characters_);
-      return;
+    char digits[21];
+    const char* first = characters_;
+    std::size_t count =
+        word_ == terminated && form_ == form::characters ? __builtin_strlen(first) : word_;
+    if (form_ != form::characters) {
+      const bool is_negative = form_ == form::signed_number && static_cast<std::int64_t>(word_) < 0;
+      char* next = digits + sizeof digits;
+      for (std::uint64_t rest = is_negative ? 0 - word_ : word_;
+           rest != 0 || next == digits + sizeof digits; rest /= 10) {
+        *--next = static_cast<char>('0' + rest % 10);
+      }
+      if (is_negative) *--next = '-';
+      first = next;
+      count = static_cast<std::size_t>(digits + sizeof digits - next);
     }
-    std::uint64_t magnitude = number_;
-    if (form_ == form::signed_number && static_cast<std::int64_t>(number_) < 0) {
-      out.append("-");
-      magnitude = 0 - number_;
-    }
-    char digits[20];
-    std::size_t first = sizeof digits;
-    do {
-      digits[--first] = static_cast<char>('0' + magnitude % 10);
-      magnitude /= 10;
-    } while (magnitude != 0);
-    out.append(digits + first, sizeof digits - first);
+    out.append(first, count);
   }
 
 private:
   enum class form { characters, signed_number, unsigned_number };
 
-  std::string_view characters_;
-  std::uint64_t number_ = 0;
+  static constexpr std::uint64_t terminated = ~std::uint64_t{0};
+
+  const char* characters_ = nullptr;
+  std::uint64_t word_;  ///< The number, or how many characters there are.
   form form_ = form::characters;
 };
 
@@ -72,7 +76,7 @@ BERTH_DETAIL_COLD inline std::string text(text_pieces pieces) {
 /// Adds an entry to a list such as "a, b, c".
 BERTH_DETAIL_COLD inline void append_listed(std::string& list, text_pieces entry,
                                             const char* separator = ", ") {
-  if (!list.empty()) list.append(separator);
+  if (!list.empty()) append(list, {separator});
   append(list, entry);
 }
 

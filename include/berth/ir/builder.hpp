@@ -5,10 +5,34 @@
 #include <berth/ir/function.hpp>
 
 #include <initializer_list>
-#include <memory>
 #include <utility>
 
 namespace berth::detail {
+
+/// Passing a variable to a helper copies it, in an order that depends on the host compiler. A copy
+/// that is never set is only another name for its initial value.
+BERTH_DETAIL_COLD inline void forward_unset_variables(ir::function& kernel) {
+  constexpr ir::value_id is_set = -1;
+  list<ir::value_id> storage(kernel.body.size());
+  ir::value_id* const stands_for = storage.data();
+  for (const ir::instruction& step : kernel.body) {
+    if (step.code == ir::opcode::set) stands_for[step.operand[0]] = is_set;
+  }
+  ir::value_id id = 0;
+  for (ir::instruction& step : kernel.body) {
+    for (int i = 0; i < step.operand_count; ++i) {
+      step.operand[i] = stands_for[step.operand[i]];
+    }
+    const bool is_unset =
+        step.code == ir::opcode::variable && step.immediate == 0 && stands_for[id] != is_set;
+    const bool reads_unset =
+        step.code == ir::opcode::get && kernel[step.operand[0]].code == ir::opcode::reinterpret;
+    // As a pure instruction that nothing uses, it is then dropped.
+    if (is_unset) step.code = ir::opcode::reinterpret;
+    stands_for[id] = reads_unset ? kernel[step.operand[0]].operand[0] : id;
+    ++id;
+  }
+}
 
 /// Drops what nothing uses, and orders the instructions between two effects by their first use.
 /// g++ and clang evaluate operands in opposite orders, and would otherwise trace different IR.
@@ -22,9 +46,10 @@ BERTH_DETAIL_COLD inline void canonicalize(ir::function& kernel) {
     int population;  // For an effect: how many live instructions it ends, itself included.
     bool is_live;
   };
+  forward_unset_variables(kernel);
   const int count = static_cast<int>(kernel.body.size());
-  const auto storage = std::make_unique<note[]>(kernel.body.size());
-  note* const notes = storage.get();
+  list<note> storage(kernel.body.size());
+  note* const notes = storage.data();
 
   for (int id = count - 1, effect = -1; id >= 0; --id) {
     if (ir::has_effect(kernel[id].code)) effect = id;
@@ -32,8 +57,8 @@ BERTH_DETAIL_COLD inline void canonicalize(ir::function& kernel) {
     notes[id].slot = -1;
     notes[id].effect = effect;
     ++notes[effect].population;
-    for (const ir::value_id operand : kernel[id].operands()) {
-      notes[operand].is_live = true;
+    for (int i = 0; i < kernel[id].operand_count; ++i) {
+      notes[kernel[id].operand[i]].is_live = true;
     }
   }
   int live_count = 0;
@@ -42,7 +67,7 @@ BERTH_DETAIL_COLD inline void canonicalize(ir::function& kernel) {
     live_count += notes[id].population;
   }
 
-  std::vector<ir::instruction> ordered(static_cast<std::size_t>(live_count));
+  list<ir::instruction> ordered(static_cast<std::size_t>(live_count));
   for (int root = 0; root < count; ++root) {
     if (notes[root].population == 0) continue;
     // A walk with links in place of recursion, since an unrolled chain may be very long.
@@ -52,7 +77,8 @@ BERTH_DETAIL_COLD inline void canonicalize(ir::function& kernel) {
       if (current.visited < kernel[id].operand_count) {
         const ir::value_id operand = kernel[id].operand[current.visited++];
         if (notes[operand].slot >= 0) continue;
-        notes[operand].user = std::exchange(id, operand);
+        notes[operand].user = id;
+        id = operand;
         continue;
       }
       note& effect = notes[current.effect];
@@ -85,13 +111,15 @@ public:
   }
 
   std::uint64_t add_format(const char* format) {
-    kernel_.formats.emplace_back(format);
+    kernel_.formats.push_back(text({format}));
     return kernel_.formats.size() - 1;
   }
 
   /// `step` is taken without operands. Throws if one of these was made in a body that has ended.
-  BERTH_DETAIL_COLD ir::value_id add(ir::instruction step, std::span<const ir::value_id> operands) {
-    for (const ir::value_id operand : operands) {
+  BERTH_DETAIL_COLD ir::value_id add(ir::instruction step, const ir::value_id* operands,
+                                     std::size_t count) {
+    for (std::size_t i = 0; i < count; ++i) {
+      const ir::value_id operand = operands[i];
       if (!is_visible(operand)) {
         refuse(
             "uses a value outside the body of k.when or k.loop that made it. Declare a k.var "
@@ -111,7 +139,7 @@ public:
     }
     scopes_.push_back({innermost_, innermost_, false});
     // A loop's counter belongs to its own body.
-    if (ir::opens_body(step.code)) scopes_.back().owner = innermost_ = id;
+    if (ir::opens_body(step.code)) scopes_.back().body = innermost_ = id;
     kernel_.body.push_back(step);
     return id;
   }
@@ -123,19 +151,19 @@ public:
 private:
   /// One for each instruction. Bodies go by the instruction that opens them; the outermost is -1.
   struct scope {
-    ir::value_id owner;
+    ir::value_id body;
     ir::value_id outer;
     bool has_ended;
   };
 
   [[nodiscard]] bool is_visible(ir::value_id id) const {
     if (static_cast<std::size_t>(id) >= scopes_.size()) return false;
-    const ir::value_id owner = scopes_[static_cast<std::size_t>(id)].owner;
-    return owner < 0 || !scopes_[static_cast<std::size_t>(owner)].has_ended;
+    const ir::value_id body = scopes_[static_cast<std::size_t>(id)].body;
+    return body < 0 || !scopes_[static_cast<std::size_t>(body)].has_ended;
   }
 
   ir::function& kernel_;
-  std::vector<scope> scopes_;
+  list<scope> scopes_;
   ir::value_id innermost_ = -1;
 };
 

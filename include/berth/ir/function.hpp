@@ -3,17 +3,21 @@
 
 #include <berth/core/arithmetic.hpp>
 #include <berth/core/element.hpp>
+#include <berth/core/list.hpp>
 #include <berth/core/reduction.hpp>
 
 #include <cstdint>
 #include <span>
 #include <string>
-#include <vector>
 
 namespace berth::ir {
 
 /// The position of the instruction that defines a value.
 using value_id = std::int32_t;
+
+/// A sequence with the usual members of std::vector.
+template <class T>
+using list = detail::list<T>;
 
 using atomic_kind = detail::atomic;
 using reduction_kind = detail::reduction;
@@ -112,9 +116,9 @@ struct function {
   std::string name;  ///< Any text. It is no identifier.
   int rank = 1;
   bool fast_math = false;
-  std::vector<ir::parameter> parameters;
-  std::vector<instruction> body;
-  std::vector<std::string> formats;  ///< Any text, with "{}" for each value. A newline follows.
+  list<ir::parameter> parameters;
+  list<instruction> body;
+  list<std::string> formats;  ///< Any text, with "{}" for each value. A newline follows.
 
   [[nodiscard]] const instruction& operator[](value_id id) const {
     return body[static_cast<std::size_t>(id)];
@@ -127,7 +131,7 @@ struct function {
 
 /// What a code generator is given.
 struct module {
-  std::vector<function> functions;
+  list<function> functions;
 };
 
 constexpr bool is_unary(opcode code) {
@@ -169,6 +173,14 @@ constexpr bool has_value(opcode code) {
 }  // namespace berth::ir
 
 namespace berth::detail {
+
+constexpr std::size_t gaps_in(std::string_view format) {
+  std::size_t gaps = 0;
+  for (; !format.empty(); format.remove_prefix(1)) {
+    if (format.starts_with("{}")) ++gaps;
+  }
+  return gaps;
+}
 
 constexpr ir::opcode opcode_of(unary op) {
   return static_cast<ir::opcode>(static_cast<int>(ir::opcode::negate) + static_cast<int>(op));

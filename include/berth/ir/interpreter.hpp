@@ -6,16 +6,16 @@
 #include <berth/ir/evaluate.hpp>
 #include <berth/ir/function.hpp>
 
-#include <array>
 #include <cstdint>
 #include <span>
-#include <vector>
 
 namespace berth::detail {
 
 /// One block of one reduction, for a type that is known only at run time.
 class block_tree {
 public:
+  block_tree() = default;
+
   explicit block_tree(const ir::instruction& yield)
       : op_(static_cast<reduction>(yield.variant)), type_(yield.type), parameter_(yield.parameter) {
     reset();
@@ -44,7 +44,11 @@ public:
 private:
   using entry = located<std::uint64_t>;
 
-  void reset() { accumulators_.fill({identity_bits(op_, type_), -1}); }
+  void reset() {
+    for (entry& accumulator : accumulators_) {
+      accumulator = {identity_bits(op_, type_), -1};
+    }
+  }
 
   void merge(entry& into, entry other) const {
     const std::uint64_t best =
@@ -57,10 +61,10 @@ private:
     into.value = best;
   }
 
-  reduction op_;
-  scalar_type type_;
-  int parameter_;
-  std::array<entry, block_accumulators> accumulators_{};
+  reduction op_{};
+  scalar_type type_{};
+  int parameter_ = 0;
+  entry accumulators_[block_accumulators]{};
 };
 
 /// `print` does nothing here.
@@ -71,7 +75,7 @@ public:
         arguments_(arguments),
         values_(kernel.body.size()),
         links_(values_.size()) {
-    std::vector<std::size_t> open;
+    list<std::size_t> open;
     for (std::size_t at = 0; at < kernel.body.size(); ++at) {
       const ir::instruction& step = kernel.body[at];
       if (ir::closes_body(step.code)) {
@@ -87,7 +91,7 @@ public:
       }
       if (step.code == ir::opcode::yield) {
         links_[at] = trees_.size();
-        trees_.emplace_back(step);
+        trees_.push_back(block_tree{step});
       }
     }
   }
@@ -226,12 +230,12 @@ private:
 
   const ir::function& kernel_;
   std::span<const host_argument> arguments_;
-  std::vector<std::uint64_t> values_;
+  list<std::uint64_t> values_;
 
   /// The other end of a body, a variable's first cell, or a yield's tree.
-  std::vector<std::size_t> links_;
-  std::vector<std::uint64_t> cells_;
-  std::vector<block_tree> trees_;
+  list<std::size_t> links_;
+  list<std::uint64_t> cells_;
+  list<block_tree> trees_;
   per_axis indices_{};
   std::int64_t item_ = 0;
   std::int64_t rounds_left_ = 0;

@@ -4,8 +4,6 @@
 #include <berth/ir/function.hpp>
 
 #include <cstdint>
-#include <memory>
-#include <vector>
 
 namespace berth::detail {
 
@@ -33,18 +31,18 @@ inline std::uint64_t value_number(const ir::function& kernel, ir::value_id id,
   if (!ir::is_pure(step.code)) return mixed(~std::uint64_t{0}, static_cast<std::uint64_t>(id));
   std::uint64_t hash = mixed(static_cast<std::uint64_t>(step.code) << 8, to_bits(step.parameter));
   hash = mixed(mixed(hash, static_cast<std::uint64_t>(step.type)), step.immediate);
-  for (const ir::value_id operand : step.operands()) {
-    hash = mixed(hash, numbers[operand]);
+  for (int i = 0; i < step.operand_count; ++i) {
+    hash = mixed(hash, numbers[step.operand[i]]);
   }
   return hash;
 }
 
-BERTH_DETAIL_COLD inline std::vector<parameter_usage> usage_of(const ir::function& kernel) {
-  std::vector<parameter_usage> uses(kernel.parameters.size());
-  const auto numbers = std::make_unique<std::uint64_t[]>(kernel.body.size());
+BERTH_DETAIL_COLD inline list<parameter_usage> usage_of(const ir::function& kernel) {
+  list<parameter_usage> uses(kernel.parameters.size());
+  list<std::uint64_t> numbers(kernel.body.size());
   for (std::size_t id = 0; id < kernel.body.size(); ++id) {
     const ir::instruction& step = kernel.body[id];
-    numbers[id] = value_number(kernel, static_cast<ir::value_id>(id), numbers.get());
+    numbers[id] = value_number(kernel, static_cast<ir::value_id>(id), numbers.data());
     const bool yields = step.code == ir::opcode::yield;
     if (!ir::touches_view(step.code) && !yields) continue;
 
@@ -53,7 +51,7 @@ BERTH_DETAIL_COLD inline std::vector<parameter_usage> usage_of(const ir::functio
     use.is_written |= ir::has_effect(step.code);
     std::uint64_t pattern = parameter_usage::several;
     for (int axis = 0; !yields && axis < kernel.parameter_of(step).rank; ++axis) {
-      pattern = mixed(pattern, numbers.get()[step.operand[axis]]);
+      pattern = mixed(pattern, numbers.data()[step.operand[axis]]);
     }
     const bool agrees = use.pattern == parameter_usage::unused || use.pattern == pattern;
     use.pattern = agrees ? pattern : parameter_usage::several;
@@ -62,13 +60,12 @@ BERTH_DETAIL_COLD inline std::vector<parameter_usage> usage_of(const ir::functio
 }
 
 /// Whether an item's time has a limit that does not depend on the arguments.
-inline bool has_fixed_cost(const ir::function& kernel) {
+BERTH_DETAIL_COLD inline bool has_fixed_cost(const ir::function& kernel) {
   for (const ir::instruction& step : kernel.body) {
     if (step.code == ir::opcode::repeat || step.code == ir::opcode::print) return false;
     if (step.code != ir::opcode::loop) continue;
-    for (const ir::value_id bound : step.operands()) {
-      if (kernel[bound].code != ir::opcode::constant) return false;
-    }
+    if (kernel[step.operand[0]].code != ir::opcode::constant) return false;
+    if (kernel[step.operand[1]].code != ir::opcode::constant) return false;
   }
   return true;
 }

@@ -7,7 +7,6 @@
 #include <berth/ir/function.hpp>
 
 #include <cstddef>
-#include <vector>
 
 namespace berth::detail {
 
@@ -69,7 +68,7 @@ private:
   }
 
   /// Whether the operands from `first` on have exactly these types.
-  [[nodiscard]] bool takes(const ir::instruction& step, const std::vector<scalar_type>& types,
+  [[nodiscard]] bool takes(const ir::instruction& step, const list<scalar_type>& types,
                            std::size_t first = 0) const {
     if (step.operand_count != first + types.size()) return false;
     for (std::size_t i = 0; i < types.size(); ++i) {
@@ -96,7 +95,10 @@ private:
   [[nodiscard]] bool is_valid_access(const ir::instruction& step) const {
     const int rank = rank_of(step);
     if (rank < 1) return false;
-    std::vector<scalar_type> types(static_cast<std::size_t>(rank), scalar_type::int64);
+    list<scalar_type> types;
+    for (int axis = 0; axis < rank; ++axis) {
+      types.push_back(scalar_type::int64);
+    }
     if (step.code != ir::opcode::load) types.push_back(step.type);
     if (step.code == ir::opcode::atomic) {
       const auto kind = static_cast<atomic>(step.variant);
@@ -110,7 +112,8 @@ private:
 
   [[nodiscard]] bool is_valid_cell(const ir::instruction& step) const {
     if (step.operand_count == 0) return false;
-    std::vector<scalar_type> types(step.code == ir::opcode::set ? 2 : 1, step.type);
+    list<scalar_type> types{step.type};
+    if (step.code == ir::opcode::set) types.push_back(step.type);
     if (kernel_[step.operand[0]].immediate != 0) types.push_back(scalar_type::int64);
     return takes(step, types);
   }
@@ -144,7 +147,12 @@ private:
       case get:
       case set: return is_valid_cell(step);
       case variable: return takes(step, {own});
-      case print: return step.immediate < kernel_.formats.size();
+      case print:
+        for (const ir::value_id printed : step.operands()) {
+          if (!accepts(equal, kernel_[printed].type)) return false;
+        }
+        return step.immediate < kernel_.formats.size() &&
+               gaps_in(kernel_.formats[step.immediate]) == step.operand_count;
       case yield:
         return takes(step, {own}) && rank_of(step) == 1 && accepts(equal, own) &&
                static_cast<reduction>(step.variant) <= reduction::argmax;
@@ -156,8 +164,8 @@ private:
   }
 
   const ir::function& kernel_;
-  std::vector<char> visible_;
-  std::vector<std::size_t> open_;
+  list<char> visible_;
+  list<std::size_t> open_;
   std::size_t at_ = 0;
 };
 

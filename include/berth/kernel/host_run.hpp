@@ -66,7 +66,8 @@ BERTH_DETAIL_INLINE void walk(typename Set::context& state, const launch_range& 
       begin = row_end;
       next[Rank - 1] = range.origin[Rank - 1];
 #pragma GCC unroll 3
-      for (std::size_t axis = Rank - 1; axis-- > 0;) {
+      for (std::size_t outward = 2; outward <= Rank; ++outward) {
+        const std::size_t axis = Rank - outward;
         if (++next[axis] < range.origin[axis] + range.extents[axis]) break;
         next[axis] = range.origin[axis];
       }

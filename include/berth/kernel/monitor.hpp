@@ -9,7 +9,6 @@
 #include <cstring>
 #include <span>
 #include <string>
-#include <vector>
 
 namespace berth::detail {
 
@@ -29,7 +28,7 @@ public:
   /// For each view, `initialized` has one byte for each byte of its memory, zero where nothing has
   /// been written yet.
   monitor(const ir::function& kernel, std::span<const host_argument> arguments,
-          std::span<std::byte* const> initialized, bool prints)
+          std::byte* const* initialized, bool prints)
       : kernel_(kernel),
         arguments_(arguments),
         initialized_(initialized),
@@ -37,7 +36,8 @@ public:
         history_of_(arguments.size()),
         prints_(prints) {
     for (std::size_t slot = 0; slot < arguments.size(); ++slot) {
-      const std::size_t owner = history_of_[slot] = first_with_same_elements(arguments, slot);
+      const std::size_t owner = history_of_[slot] =
+          first_with_same_elements(arguments.data(), slot);
       if (!arguments[slot].is_written) continue;
       histories_[owner].resize(
           static_cast<std::size_t>(arguments[slot].view.size() * grains(owner)));
@@ -45,8 +45,7 @@ public:
   }
 
   /// Submission has refused every other overlap with a written view.
-  static std::size_t first_with_same_elements(std::span<const host_argument> arguments,
-                                              std::size_t slot) {
+  static std::size_t first_with_same_elements(const host_argument* arguments, std::size_t slot) {
     const auto absolute = [](const host_argument& argument) {
       layout view = argument.view;
       view.offset += reinterpret_cast<std::intptr_t>(argument.memory);
@@ -81,7 +80,7 @@ public:
 
   /// The place is inside its view.
   [[nodiscard]] bool is_initialized(const watched_place& place) const {
-    return initialized_[static_cast<std::size_t>(place.slot)][offset_of(place)] != std::byte{0};
+    return initialized_[place.slot][offset_of(place)] != std::byte{0};
   }
 
   /// Throws if the access is out of bounds, reads what was never written, or races.
@@ -103,7 +102,7 @@ public:
     }
     check_races(place, kind, bytes);
     if (kind == writes) {
-      std::memset(initialized_[static_cast<std::size_t>(place.slot)] + offset_of(place), 1, bytes);
+      std::memset(initialized_[place.slot] + offset_of(place), 1, bytes);
     }
   }
 
@@ -148,7 +147,8 @@ private:
     const bool is_struct = grains(owner) > 1;
     std::uint64_t* const history =
         histories_[owner].data() + element * grains(owner) + (is_struct ? place.field_offset : 0);
-    for (std::uint64_t& past : std::span{history, is_struct ? bytes : 1}) {
+    for (std::size_t grain = 0; grain < (is_struct ? bytes : 1); ++grain) {
+      std::uint64_t& past = history[grain];
       if (past == 0) past = to_bits(item_) << kind_bits;
       const auto first_item = static_cast<std::int64_t>(past >> kind_bits);
       const std::uint64_t kinds = past % (1 << kind_bits);
@@ -166,11 +166,11 @@ private:
 
   const ir::function& kernel_;
   std::span<const host_argument> arguments_;
-  std::span<std::byte* const> initialized_;
+  std::byte* const* initialized_;
 
   /// For each element of a written view: the first item to touch it, and the kinds of access.
-  std::vector<std::vector<std::uint64_t>> histories_;
-  std::vector<std::size_t> history_of_;
+  list<list<std::uint64_t>> histories_;
+  list<std::size_t> history_of_;
 
   launch_range range_{};
   per_axis indices_{};

@@ -54,7 +54,9 @@ struct no_branch {
 template <bool Holds>
 struct no_conversion {
   static_assert(Holds,
-                "berth: a kernel's value cannot become a C++ number. Use berth::cast<T>(value).");
+                "berth: a kernel's value cannot become a C++ number. Hold it in auto, add up in "
+                "k.var(initial), "
+                "and convert with berth::cast<T>(value).");
 };
 
 template <bool Holds>

@@ -13,7 +13,7 @@ namespace berth::detail {
 
 /// It carries its builder, since a thread_local one would differ between shared libraries.
 struct symbol {
-  builder* owner;
+  builder* out;
   ir::value_id id;
 };
 
@@ -28,36 +28,34 @@ struct symbol_writer {
     ir::value_id operands[max_rank];
   };
 
-  static symbol write(builder* owner, const ir::instruction& step,
+  static symbol write(builder* out, const ir::instruction& step,
                       std::initializer_list<ir::value_id> operands) {
-    return {owner, owner->add(step, {operands.begin(), operands.size()})};
+    return {out, out->add(step, operands.begin(), operands.size())};
   }
 
-  BERTH_DETAIL_COLD static symbol leaf(builder* owner, ir::opcode code, scalar_type type,
+  BERTH_DETAIL_COLD static symbol leaf(builder* out, ir::opcode code, scalar_type type,
                                        std::uint64_t immediate, int parameter = -1) {
-    return write(owner,
-                 {.code = code, .type = type, .parameter = parameter, .immediate = immediate}, {});
+    return write(out, {.code = code, .type = type, .parameter = parameter, .immediate = immediate},
+                 {});
   }
 
   BERTH_DETAIL_COLD static symbol operation(ir::opcode code, scalar_type type, symbol a) {
-    return write(a.owner, {code, type}, {a.id});
+    return write(a.out, {code, type}, {a.id});
   }
 
   BERTH_DETAIL_COLD static symbol operation(ir::opcode code, scalar_type type, symbol a, symbol b) {
-    return write(a.owner, {code, type}, {a.id, b.id});
+    return write(a.out, {code, type}, {a.id, b.id});
   }
 
   BERTH_DETAIL_COLD static symbol operation(ir::opcode code, scalar_type type, symbol a, symbol b,
                                             symbol c, std::uint8_t variant = 0) {
-    return write(a.owner, {code, type, variant}, {a.id, b.id, c.id});
+    return write(a.out, {code, type, variant}, {a.id, b.id, c.id});
   }
 
-  BERTH_DETAIL_COLD static void marker(builder* owner, ir::opcode code) {
-    write(owner, {code}, {});
-  }
+  BERTH_DETAIL_COLD static void marker(builder* out, ir::opcode code) { write(out, {code}, {}); }
 
   /// An instruction whose operands are the place's indices and then `more`.
-  BERTH_DETAIL_COLD static symbol access(builder* owner, ir::opcode code, scalar_type type,
+  BERTH_DETAIL_COLD static symbol access(builder* out, ir::opcode code, scalar_type type,
                                          const place& at, std::initializer_list<ir::value_id> more,
                                          std::uint8_t variant = 0) {
     ir::value_id operands[ir::max_operands]{};
@@ -72,17 +70,14 @@ struct symbol_writer {
     }
     if (leading < at.count) operands[count++] = at.operands[1];
     const ir::instruction step{code, type, variant, 0, at.parameter, at.field_offset};
-    return {owner, owner->add(step, {operands, count})};
+    return {out, out->add(step, operands, count)};
   }
 
-  BERTH_DETAIL_COLD static void print_values(builder* owner, const char* format,
+  BERTH_DETAIL_COLD static void print_values(builder* out, const char* format,
                                              std::initializer_list<ir::value_id> values) {
-    std::size_t gaps = 0;
-    for (std::string_view rest = format; !rest.empty(); rest.remove_prefix(1)) {
-      if (rest.starts_with("{}")) ++gaps;
-    }
-    if (gaps != values.size()) owner->refuse("needs one {} in k.print's format for each value");
-    write(owner, {.code = ir::opcode::print, .immediate = owner->add_format(format)}, values);
+    if (gaps_in(format) != values.size())
+      out->refuse("needs one {} in k.print's format for each value");
+    write(out, {.code = ir::opcode::print, .immediate = out->add_format(format)}, values);
   }
 };
 
@@ -93,12 +88,12 @@ struct symbols : private symbol_writer {
   using anchor = builder*;
   using context = builder;
 
-  static anchor anchor_of(symbol value) { return value.owner; }
+  static anchor anchor_of(symbol value) { return value.out; }
   static anchor anchor_of(context& state) { return &state; }
 
   template <class T>
-  static symbol constant(anchor owner, T number) {
-    return leaf(owner, ir::opcode::constant, scalar_type_of<T>, to_bits(number));
+  static symbol constant(anchor out, T number) {
+    return leaf(out, ir::opcode::constant, scalar_type_of<T>, to_bits(number));
   }
 
   template <unary Op, class T>

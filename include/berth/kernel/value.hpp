@@ -34,7 +34,7 @@ inline constexpr spread spread_of_all =
 struct operand_base {
   template <class Number>
     requires std::is_arithmetic_v<Number>
-  explicit operator Number() const {
+  operator Number() const {
     enforce(rules::no_branch<!std::is_same_v<Number, bool>>{});
     enforce(rules::no_conversion<std::is_same_v<Number, bool>>{});
     return {};

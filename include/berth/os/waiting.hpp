@@ -1,15 +1,17 @@
 // Clocks, and waiting for another thread without sleeping.
 #pragma once
 
-#include <chrono>
+#include <sched.h>
+
 #include <cstdint>
-#include <thread>
+#include <ctime>
 
 namespace berth::detail {
 
 inline std::int64_t now_in_nanoseconds() {
-  const auto since_start = std::chrono::steady_clock::now().time_since_epoch();
-  return std::chrono::duration_cast<std::chrono::nanoseconds>(since_start).count();
+  std::timespec now{};
+  ::clock_gettime(CLOCK_MONOTONIC, &now);
+  return std::int64_t{now.tv_sec} * 1'000'000'000 + now.tv_nsec;
 }
 
 /// Paces a loop that polls. A sleeping thread takes some 16 µs to answer, so polling for about that
@@ -25,7 +27,7 @@ public:
 #endif
     if (++rounds_ % rounds_between_yields != 0) return true;
     // With more threads than cores, the one that we wait for may need this core.
-    std::this_thread::yield();
+    ::sched_yield();
     const std::int64_t now = now_in_nanoseconds();
     if (rounds_ == rounds_between_yields) deadline_ = now + nanoseconds;
     return now < deadline_;

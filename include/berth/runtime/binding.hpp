@@ -6,7 +6,6 @@
 #include <berth/runtime/device_state.hpp>
 
 #include <array>
-#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -81,27 +80,35 @@ using facts_of = backend_facts<typename choices<B>::type>;
 BERTH_DETAIL_COLD inline device_list list_devices(const backend_entry& backend) {
   device_list found;
   try {
-    found.devices = backend.enumerate();
+    backend.enumerate().swap(found.devices);
     if (found.devices.empty()) found.reason = text({backend.name, " found no device"});
   } catch (...) {
-    found.reason = current_error({}).what();
+    append(found.reason, {current_error({}).what()});
   }
   return found;
 }
 
 struct affinity_entry {
   int ordinal;
-  std::span<const backend_entry> backends;
+  const backend_entry* first;
+  std::size_t count;
+
+  [[nodiscard]] const backend_entry* begin() const { return first; }
+  [[nodiscard]] const backend_entry* end() const { return first + count; }
 };
 
+template <class A, class Facts = facts_of<typename A::backend>>
+inline constexpr affinity_entry entry_for{A::ordinal, Facts::entries.data(), Facts::entries.size()};
+
 struct bound_device {
-  std::shared_ptr<device_state> device;
+  shared<device_state> device;
   std::size_t affinity;  ///< Its place among the executor's template arguments.
 };
 
 class binder {
 public:
-  explicit binder(std::span<const affinity_entry> affinities) : affinities_(affinities) {
+  BERTH_DETAIL_COLD explicit binder(std::initializer_list<affinity_entry> affinities)
+      : affinities_(affinities) {
     for (const affinity_entry& wanted : affinities) {
       has_dynamic_ |= wanted.ordinal == dynamic;
       if (wanted.ordinal >= next_ordinal_) next_ordinal_ = wanted.ordinal + 1;
@@ -109,7 +116,7 @@ public:
   }
 
   /// With no URIs it reads BERTH_DEVICES, and failing that hands devices out in order.
-  BERTH_DETAIL_COLD std::vector<bound_device> bind(std::vector<std::string_view> uris) {
+  BERTH_DETAIL_COLD list<bound_device> bind(list<std::string_view> uris) {
     if (uris.empty()) {
       for (auto rest = trimmed(environment_value("BERTH_DEVICES")); !rest.empty();) {
         uris.push_back(take_until(rest, ','));
@@ -143,7 +150,7 @@ private:
   BERTH_DETAIL_COLD void bind_by_default(std::size_t place) {
     const affinity_entry& wanted = affinities_[place];
     std::string reasons;
-    for (const backend_entry& backend : wanted.backends) {
+    for (const backend_entry& backend : wanted) {
       const device_list found = list_devices(backend);
       const std::size_t count = found.devices.size();
       std::size_t next = 0;
@@ -169,11 +176,12 @@ private:
   BERTH_DETAIL_COLD void bind_by_uri(std::size_t place, const device_uri& uri) {
     const std::string subject = text({"'", uri.to_string(), "'", source_});
     std::string names;
-    for (const backend_entry& backend : affinities_[place].backends) {
+    for (const backend_entry& backend : affinities_[place]) {
       append_listed(names, {backend.name}, " or ");
       if (lowered(backend.name) != uri.backend()) continue;
       const device_list found = list_devices(backend);
-      for (const device_info& info : found.devices) {
+      for (std::size_t at = 0; at < found.devices.size(); ++at) {
+        const device_info& info = found.devices[at];
         if (lowered(device_uri{info.uri}.path()) != lowered(uri.path())) continue;
         check_options(uri, info);
         return open(place, backend, info, uri);
@@ -203,7 +211,7 @@ private:
 
   BERTH_DETAIL_COLD void open(std::size_t place, const backend_entry& backend,
                               const device_info& info, const device_uri& uri) {
-    std::unique_ptr<driver> opened;
+    owner<driver> opened;
     try {
       opened.reset(backend.open(uri));
     } catch (...) {
@@ -212,15 +220,17 @@ private:
     const int given = affinities_[place].ordinal;
     const int ordinal = given == dynamic ? next_ordinal_++ : given;
     auto* const device = new device_state{std::move(opened), info, uri, ordinal, family_};
-    bound_.push_back({{device, &device_state::retire}, place});
+    bound_.push_back({shared<device_state>{device}, place});
   }
 
   [[noreturn]] BERTH_DETAIL_COLD void refuse(const std::string& subject,
                                              const std::string& reason) const {
     std::string available;
     for (const affinity_entry& wanted : affinities_) {
-      for (const backend_entry& backend : wanted.backends) {
-        for (const device_info& info : list_devices(backend).devices) {
+      for (const backend_entry& backend : wanted) {
+        const device_list found = list_devices(backend);
+        for (std::size_t at = 0; at < found.devices.size(); ++at) {
+          const device_info& info = found.devices[at];
           const bool is_new =
               text({available, ","}).find(text({info.uri, ","})) == std::string::npos;
           if (is_new) append_listed(available, {info.uri});
@@ -231,9 +241,9 @@ private:
                            ". Available: ", available.empty() ? "none" : available.c_str()});
   }
 
-  std::span<const affinity_entry> affinities_;
-  std::shared_ptr<family> family_{new family};
-  std::vector<bound_device> bound_;
+  list<affinity_entry> affinities_;
+  shared<family> family_{new family};
+  list<bound_device> bound_;
   const char* source_ = "";
   bool has_dynamic_ = false;
   int next_ordinal_ = 0;

@@ -158,7 +158,7 @@ public:
   /// Names the buffer in error messages.
   void set_label(std::string_view words) {
     const char* const kept = region().device("a buffer to be labelled").keep_label(words);
-    region().memory->label.store(kept, std::memory_order_release);
+    region().memory->label.store(kept);
   }
 
   /// A view of every element. The members below are those of that view.

@@ -5,7 +5,6 @@
 #include <berth/runtime/transfer.hpp>
 
 #include <cstddef>
-#include <memory>
 #include <utility>
 
 namespace berth::detail {
@@ -14,13 +13,16 @@ inline std::int64_t bytes_in(const layout& view) {
   return view.size() * view.element_size;
 }
 
-/// A driver's queue takes work at once. On the host, 64 KiB take about as long as a hand-off.
-inline urgency urgency_of(const device_state& device, const layout& view, bool touches_host) {
-  const bool is_contiguous = run_walker{view, packed(view)}.run_count() <= 1;
-  if (device.backend->own_queue != nullptr && !touches_host && is_contiguous)
-    return urgency::short_work;
-  const std::int64_t most = is_contiguous ? 64 << 10 : 4 << 10;
+/// On the host, 64 KiB take about as long as a hand-off.
+[[gnu::noinline]] inline urgency urgency_of(const device_state& device, const layout& view) {
+  const std::int64_t most = is_contiguous(view) ? 64 << 10 : 4 << 10;
   return device.info.is_host && bytes_in(view) <= most ? urgency::short_work : urgency::queued;
+}
+
+/// Whether a driver's queue can take one command for the view, and so holds nobody up.
+inline bool is_one_command(const device_state& device, const layout& view) {
+  return device.backend->own_queue != nullptr && is_contiguous(view) &&
+         (view.offset | bytes_in(view)) % device.info.copy_alignment == 0;
 }
 
 /// A position after all that the device has been given, and after `earlier`.
@@ -40,6 +42,7 @@ inline task host_task(void (*run)(const task&, ticket), const any_argument& view
   work.arguments = {&view, 1};
   work.host = host;
   work.host_view = packed(view.view);
+  work.is_blocking = run == &run_transfer<download_step> || run == &run_transfer<upload_step>;
   return work;
 }
 
@@ -49,8 +52,8 @@ inline milestone submit(const task& work, urgency how) {
 }
 
 inline void stage(task& work, const void* bytes, std::int64_t count) {
-  work.staging = make_staging(count);
-  work.host = work.staging.get();
+  work.staged = staging::make(count);
+  work.host = work.staged->bytes;
   if (bytes != nullptr) std::memcpy(work.host, bytes, static_cast<std::size_t>(count));
 }
 
@@ -62,7 +65,8 @@ inline void stage(task& work, const void* bytes, std::int64_t count) {
   } else {
     stage(work, element, to.view.element_size);
   }
-  return event{submit(work, urgency_of(*work.device, to.view, false))};
+  const bool is_command = is_one_command(*work.device, to.view) && 8 % to.view.element_size == 0;
+  return event{submit(work, is_command ? urgency::short_work : urgency_of(*work.device, to.view))};
 }
 
 /// Zeros in all of a new buffer, its padding included, so that the fill is aligned.
@@ -93,7 +97,7 @@ inline void stage(task& work, const void* bytes, std::int64_t count) {
     if (const ticket at = line.submit(work, urgency::only_if_idle)) return event{{&line, at}};
   }
   stage(work, elements, bytes_in(to.view));
-  return event{submit(work, urgency_of(*work.device, to.view, true))};
+  return event{submit(work, urgency_of(*work.device, to.view))};
 }
 
 [[gnu::noinline]] inline void read_now(const region& from, void* elements, std::size_t count) {
@@ -109,7 +113,7 @@ inline void stage(task& work, const void* bytes, std::int64_t count) {
 [[gnu::noinline]] inline void check_copy(const region& from, const region& to) {
   const device_state& source = from.device("the source of a copy");
   const device_state& destination = to.device("the destination of a copy");
-  if (source.kin != destination.kin) {
+  if (source.kin.get() != destination.kin.get()) {
     fail(errc::invalid_argument,
          {"a copy from ", source.name, " to ", destination.name,
           " joins buffers of two executors. Use one executor, or read and write through the host"});
@@ -123,7 +127,7 @@ inline void stage(task& work, const void* bytes, std::int64_t count) {
 
 /// The source's elements on their way through the host.
 struct staged_copy {
-  std::shared_ptr<std::byte> elements;
+  shared<staging> elements;
   milestone taken;
 };
 
@@ -131,16 +135,16 @@ struct staged_copy {
   const any_argument view = from.as_argument();
   task work = host_task(&run_transfer<download_step>, view, nullptr);
   stage(work, nullptr, bytes_in(from.view));
-  return {work.staging, submit(work, urgency_of(*work.device, from.view, true))};
+  return {work.staged, submit(work, urgency_of(*work.device, from.view))};
 }
 
 [[gnu::noinline]] inline milestone end_staged(staged_copy begun, const region& to) {
   const any_argument view = to.as_argument();
-  task work = host_task(&run_transfer<upload_step>, view, begun.elements.get());
-  work.staging = std::move(begun.elements);
+  task work = host_task(&run_transfer<upload_step>, view, begun.elements->bytes);
+  work.staged = std::move(begun.elements);
   work.after = begun.taken;
   work.if_failed = on_failure::fail;
-  return submit(work, urgency_of(*work.device, to.view, true));
+  return submit(work, urgency_of(*work.device, to.view));
 }
 
 /// The copy follows earlier work on both queues, and later work on both follows it.
@@ -151,9 +155,11 @@ struct staged_copy {
   if (&source == &destination) {
     task work = host_task(&run_transfer<copy_step>, views[0], nullptr);
     work.arguments = views;
-    const bool is_plain =
-        run_walker{from.view, to.view}.run_count() <= 1 && !overlap(views[0], views[1]);
-    return event{submit(work, urgency_of(source, to.view, !is_plain))};
+    const bool is_command = is_one_command(source, from.view) && is_one_command(source, to.view) &&
+                            !overlap(views[0], views[1]);
+    return event{submit(
+        work, is_command ? urgency::short_work
+                         : urgency_of(source, is_contiguous(to.view) ? from.view : to.view))};
   }
 
   milestone written;
@@ -162,14 +168,13 @@ struct staged_copy {
     work.host_view = from.view;
     work.after = mark(source);
     work.if_failed = on_failure::fail;
-    written = submit(work, urgency_of(destination, to.view, true));
+    written = submit(work, urgency_of(destination, to.view));
   } else if (to.memory->host != nullptr && !overlap(views[0], views[1])) {
     task work = host_task(&run_transfer<download_step>, views[0], to.memory->host);
     work.host_view = to.view;
     work.after = mark(destination);
     work.if_failed = on_failure::skip;
-    return event{
-        mark(destination, submit(work, urgency_of(source, from.view, true)), on_failure::fail)};
+    return event{mark(destination, submit(work, urgency_of(source, from.view)), on_failure::fail)};
   } else {
     written = end_staged(begin_staged(from), to);
   }

@@ -7,8 +7,6 @@
 #include <berth/runtime/memory_pool.hpp>
 #include <berth/runtime/timeline.hpp>
 
-#include <memory>
-#include <mutex>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -16,12 +14,12 @@
 namespace berth::detail {
 
 /// The devices of one executor share one of these.
-struct family {};
+struct family final : counted {};
 
-class device_state : public std::enable_shared_from_this<device_state> {
+class device_state final : public counted {
 public:
-  BERTH_DETAIL_COLD device_state(std::unique_ptr<driver> opened, device_info facts,
-                                 const device_uri& bound, int number, std::shared_ptr<family> group)
+  BERTH_DETAIL_COLD device_state(owner<driver> opened, device_info facts, const device_uri& bound,
+                                 int number, shared<family> group)
       : kin(std::move(group)),
         info(std::move(facts)),
         uri(bound),
@@ -33,22 +31,11 @@ public:
         line(timeline::acquire(backend->own_queue, runs_inline)),
         pool(*backend, line) {}
 
-  device_state(const device_state&) = delete;
-  device_state& operator=(const device_state&) = delete;
-
-  /// The deleter of every device_state. It finishes the queue's work first.
-  BERTH_DETAIL_COLD static void retire(device_state* device) {
-    if (device->line.is_inherited()) return;
-    device->line.release();
-    delete device;
-  }
-
   /// The block goes back to the pool with its last owner, and keeps this device until then.
-  [[gnu::noinline]] std::shared_ptr<allocation> allocate(std::int64_t count,
-                                                         std::size_t element_size,
-                                                         std::byte* borrowed = nullptr) {
+  [[gnu::noinline]] shared<allocation> allocate(std::int64_t count, std::size_t element_size,
+                                                std::byte* borrowed = nullptr) {
     line.refuse_if_inherited();
-    std::unique_ptr<allocation> block;
+    owner<allocation> block;
     try {
       block = pool.take(checked_bytes(to_bits(count), element_size, borrowed != nullptr), borrowed);
     } catch (...) {
@@ -56,21 +43,27 @@ public:
           {"a buffer of ", count, " elements of ", element_size, " bytes on ", name, ": "});
     }
     block->device = this;
-    return {block.release(), returner{shared_from_this()}};
+    add_owner();
+    return shared<allocation>{block.release()};
   }
 
   /// A copy that lasts as long as the device, since queued work may name a buffer that is gone.
   BERTH_DETAIL_COLD const char* keep_label(std::string_view label) {
-    const std::lock_guard lock{label_mutex_};
-    std::unique_ptr<kept_label>* link = &labels_;
-    while (*link != nullptr && (*link)->words != label) {
-      link = (*link)->words < label ? &(*link)->above : &(*link)->below;
+    const locked lock{label_mutex_};
+    std::uint64_t hash = 0;
+    for (const char c : label) {
+      hash = mixed(hash, to_bits(c));
     }
-    if (*link == nullptr) *link = std::make_unique<kept_label>(kept_label{text({label}), {}, {}});
+    // The hash's bits choose the way down, which keeps the tree shallow.
+    kept_label** link = &label_tree_;
+    for (; *link != nullptr && (*link)->words != label; hash >>= 1) {
+      link = &(*link)->branches[hash & 1];
+    }
+    if (*link == nullptr) *link = newest_label_ = new kept_label{text({label}), newest_label_, {}};
     return (*link)->words.c_str();
   }
 
-  const std::shared_ptr<family> kin;
+  const shared<family> kin;
   const device_info info;
   const device_uri uri;
   const int ordinal;
@@ -78,27 +71,31 @@ public:
   const std::string transferring;
   const bool runs_inline;
 
-  const std::unique_ptr<driver> backend;
+  const owner<driver> backend;
   timeline& line;
   memory_pool pool;
   kernel_table kernels;
 
 private:
-  struct returner {
-    void operator()(allocation* block) const {
-      if (!device->line.is_inherited()) device->pool.give_back(std::unique_ptr<allocation>{block});
-    }
-
-    std::shared_ptr<device_state> device;
-  };
-
   struct kept_label {
     std::string words;
-    std::unique_ptr<kept_label> below;
-    std::unique_ptr<kept_label> above;
+    kept_label* older;
+    kept_label* branches[2];
   };
 
-  BERTH_DETAIL_COLD ~device_state() = default;
+  BERTH_DETAIL_COLD ~device_state() override {
+    while (newest_label_ != nullptr) {
+      const owner<kept_label> freed{newest_label_};
+      newest_label_ = newest_label_->older;
+    }
+  }
+
+  /// Finishes the queue's work first.
+  BERTH_DETAIL_COLD void retire() noexcept override {
+    if (line.is_inherited()) return;
+    line.release();
+    delete this;
+  }
 
   [[nodiscard]] std::size_t checked_bytes(std::uint64_t count, std::size_t element_size,
                                           bool is_borrowed) const {
@@ -116,8 +113,15 @@ private:
     return (count * element_size + spare) & ~spare;
   }
 
-  std::mutex label_mutex_;
-  std::unique_ptr<kept_label> labels_;
+  mutex label_mutex_;
+  kept_label* label_tree_ = nullptr;
+  kept_label* newest_label_ = nullptr;
 };
+
+inline void allocation::retire() noexcept {
+  device_state& home = *device;
+  if (!home.line.is_inherited()) home.pool.give_back(owner<allocation>{this});
+  home.drop_owner();
+}
 
 }  // namespace berth::detail

@@ -1,13 +1,12 @@
 // One opened device with its backend's types erased, so that the runtime is compiled once.
 #pragma once
 
-#include <berth/core/scratch.hpp>
+#include <berth/core/list.hpp>
+#include <berth/core/pointers.hpp>
 #include <berth/runtime/backend.hpp>
 #include <berth/runtime/task.hpp>
 
-#include <atomic>
 #include <cstddef>
-#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -33,8 +32,8 @@ struct owned_as final : owned {
   T object;
 };
 
-/// A block of one device's memory.
-struct allocation {
+/// A block of one device's memory. It keeps the device open until it goes back to the pool.
+struct allocation : counted {
   device_state* device = nullptr;
   std::byte* host = nullptr;  ///< Set if the host may touch it.
 
@@ -42,13 +41,16 @@ struct allocation {
   const void* space = this;
   std::byte* borrowed = nullptr;
 
-  std::unique_ptr<owned> memory;  ///< Null if it has no bytes.
+  owner<owned> memory;  ///< Null if it has no bytes.
   std::size_t bytes = 0;
-  std::atomic<const char*> label{nullptr};
+  atomic_cell<const char*> label{nullptr};
 
   // While it is in the pool
   ticket last_use = 0;
   allocation* next = nullptr;
+
+private:
+  inline void retire() noexcept override;
 };
 
 struct erased;
@@ -75,7 +77,7 @@ public:
   /// Gives `block` its memory: new, or that at `block.borrowed`.
   virtual void allocate(allocation& block) = 0;
   virtual artifact compile(const ir::module& code, const target& wanted) = 0;
-  virtual std::unique_ptr<owned> load(const artifact& code) = 0;
+  virtual owner<owned> load(const artifact& code) = 0;
 
   /// If `at` is not 0, a native queue may still be running the command after this. A task passes
   /// its position once at most. `doing` begins the message of a late failure, and must last.
@@ -95,16 +97,16 @@ class fence_ring final : public native_queue {
 public:
   static constexpr std::size_t capacity = 2048;
 
-  explicit fence_ring(typename traits<B>::device& device) : device_(device) {}
+  explicit fence_ring(typename traits<B>::device& opened) : device_(opened) {}
 
   void add(typename traits<B>::fence fence, ticket at, const std::string& doing) {
-    const std::size_t end = end_.load(std::memory_order_relaxed);
+    const std::size_t end = end_.load(relaxed);
     entries_[end % capacity].emplace(entry{std::move(fence), at, &doing});
-    end_.store(end + 1, std::memory_order_release);
+    end_.store(end + 1, releasing);
   }
 
   bool settle(ticket target, bool blocks, ticket& failed) override {
-    const std::size_t added = end_.load(std::memory_order_acquire);
+    const std::size_t added = end_.load(acquiring);
     std::size_t end = begin_;
     while (end != added && entries_[end % capacity]->at <= target) {
       ++end;
@@ -145,7 +147,7 @@ private:
   typename traits<B>::device& device_;
   std::optional<entry> entries_[capacity];
   std::size_t begin_ = 0;
-  std::atomic<std::size_t> end_{0};
+  atomic_cell<std::size_t> end_{0};
 };
 
 struct no_fences {
@@ -198,9 +200,9 @@ public:
     }
   }
 
-  BERTH_DETAIL_COLD std::unique_ptr<owned> load(const artifact& code) override {
+  BERTH_DETAIL_COLD owner<owned> load(const artifact& code) override {
     const auto make = [&] { return traits<B>::load(device_, code); };
-    return std::unique_ptr<owned>{new owned_as<executable>{make}};
+    return owner<owned>{new owned_as<executable>{make}};
   }
 
   void perform(const any_command& order, [[maybe_unused]] ticket at,
@@ -226,21 +228,21 @@ private:
   using executable = typename traits<B>::executable;
 
   static memory* memory_of(allocation* block) {
-    if (block == nullptr || block->memory == nullptr) return nullptr;
+    if (block == nullptr || !block->memory) return nullptr;
     return &static_cast<owned_as<memory>&>(*block->memory).object;
   }
 
   std::span<const argument<B>> typed_arguments(std::span<const any_argument> given) {
-    const std::span<argument<B>> typed = arguments_.take(given.size());
+    argument<B>* const typed = arguments_.scratch(given.size());
     for (std::size_t slot = 0; slot < given.size(); ++slot) {
       typed[slot] = given[slot].with(memory_of(given[slot].memory));
     }
-    return typed;
+    return {typed, given.size()};
   }
 
   typename traits<B>::device device_;
   typename fences_of<B>::type fences_;
-  scratch<argument<B>> arguments_;
+  list<argument<B>> arguments_;
 };
 
 }  // namespace detail

@@ -6,7 +6,7 @@
 #include <berth/runtime/verbs.hpp>
 
 #include <initializer_list>
-#include <span>
+
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -26,12 +26,13 @@ consteval bool are_distinct() {
 }
 
 /// Waits for every device, then throws the first failure. Those that it caused count as reported.
-[[gnu::noinline]] inline void report_first_failure(std::span<const bound_device> devices) {
+[[gnu::noinline]] inline void report_first_failure(const list<bound_device>& devices) {
   failure* first = nullptr;
   for (const bound_device& bound : devices) {
     failure* const failed = bound.device->line.drain();
     // A lost device fails for ever, and must not hide what goes wrong on the others.
-    if (failed != nullptr && (first == nullptr || (first->is_reported && !failed->is_reported)))
+    if (failed != nullptr &&
+        (first == nullptr || (first->is_reported.load() && !failed->is_reported.load())))
       first = failed;
   }
   if (first == nullptr) return;
@@ -63,7 +64,7 @@ public:
   /// An empty range binds as the default constructor does.
   template <class Range>
     requires requires(const Range& uris) { std::string_view{*std::begin(uris)}; }
-  explicit executor(const Range& uris) : executor(bind({std::begin(uris), std::end(uris)})) {}
+  explicit executor(const Range& uris) : executor(bind(listed(uris))) {}
 
   explicit executor(std::string_view uri) : executor({uri}) {}
 
@@ -91,7 +92,7 @@ public:
     detail::require_affinity<A, Affinities...>();
     std::vector<berth::queue<A>> found;
     for (const detail::bound_device& bound : devices_) {
-      if (matches<A>(bound)) found.push_back(detail::insider::make<berth::queue<A>>(bound.device));
+      if (matches<A>(bound)) found.push_back(detail::insider::make<berth::queue<A>>(*bound.device));
     }
     return found;
   }
@@ -99,14 +100,22 @@ public:
 private:
   friend struct detail::insider;
 
-  explicit executor(std::vector<detail::bound_device>&& devices)
+  explicit executor(detail::list<detail::bound_device>&& devices)
       : detail::verbs<false, Affinities...>({devices[0].device->kin.get(), nullptr}),
         devices_(std::move(devices)) {}
 
-  static std::vector<detail::bound_device> bind(std::vector<std::string_view> uris) {
-    static constexpr detail::affinity_entry wanted[] = {
-        {Affinities::ordinal, detail::facts_of<typename Affinities::backend>::entries}...};
-    return detail::binder{wanted}.bind(std::move(uris));
+  template <class Range>
+  static detail::list<std::string_view> listed(const Range& uris) {
+    detail::list<std::string_view> all;
+    for (const auto& uri : uris) {
+      all.push_back(uri);
+    }
+    return all;
+  }
+
+  BERTH_DETAIL_COLD static detail::list<detail::bound_device> bind(
+      detail::list<std::string_view> uris) {
+    return detail::binder{{detail::entry_for<Affinities>...}}.bind(std::move(uris));
   }
 
   template <class A>
@@ -130,7 +139,7 @@ private:
                   " and that affinity's backend. Bind more devices"});
   }
 
-  std::vector<detail::bound_device> devices_;
+  detail::list<detail::bound_device> devices_;
 };
 
 }  // namespace berth

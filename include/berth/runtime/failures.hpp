@@ -2,8 +2,8 @@
 #pragma once
 
 #include <berth/core/error.hpp>
+#include <berth/os/thread.hpp>
 
-#include <atomic>
 #include <cstdint>
 #include <exception>
 #include <new>
@@ -20,7 +20,7 @@ struct failure {
   failure* earlier;   ///< On the same timeline.
   ticket first;
   ticket last;  ///< `open` while later work is still skipped.
-  std::atomic<bool> is_reported{false};
+  atomic_cell<bool> is_reported{false};
 
   static constexpr ticket open = ~ticket{0};
 
@@ -31,7 +31,7 @@ struct failure {
   /// Whoever sees this has seen the first cause, so the queues that it passed through go on too.
   void mark_reported() {
     for (failure* at = this; at != nullptr; at = at->upstream) {
-      at->is_reported = true;
+      at->is_reported.store(true);
     }
   }
 
@@ -90,7 +90,7 @@ public:
   void close_if_reported(ticket submitted, bool regardless = false) {
     failure* const current = open();
     if (current == nullptr) return;
-    const bool is_over = current->is_reported && current->cause.code() != errc::device_lost;
+    const bool is_over = current->is_reported.load() && current->cause.code() != errc::device_lost;
     if (is_over || regardless) current->last = submitted;
   }
 

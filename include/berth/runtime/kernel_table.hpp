@@ -4,12 +4,8 @@
 #include <berth/ir/usage.hpp>
 #include <berth/runtime/driver.hpp>
 
-#include <atomic>
 #include <cstdint>
-#include <memory>
-#include <mutex>
 #include <string>
-#include <vector>
 
 namespace berth::detail {
 
@@ -28,15 +24,15 @@ struct loaded_kernel {
 
   // Up to how many items a launch is short enough to run on the submitting thread: by a direct
   // call, and through the backend. Both are 0 until the kernel has been timed.
-  std::atomic<std::int64_t> direct_items{0};
-  std::atomic<std::int64_t> short_items{0};
+  atomic_cell<std::int64_t> direct_items{0};
+  atomic_cell<std::int64_t> short_items{0};
   std::uint32_t runs = 0;
   bool has_fixed_cost = false;
 
   std::string doing;  ///< Such as "kernel 'blur' on device 1 (opencl://0): ".
-  std::vector<parameter_usage> uses;
+  list<parameter_usage> uses;
   artifact built;
-  std::unique_ptr<owned> executable;
+  owner<owned> executable;
 };
 
 /// Looking up takes no lock, since entries are only ever added.
@@ -47,16 +43,17 @@ public:
   kernel_table& operator=(const kernel_table&) = delete;
 
   BERTH_DETAIL_COLD ~kernel_table() {
-    for (const std::atomic<loaded_kernel*>& bucket : buckets_) {
+    for (const atomic_cell<loaded_kernel*>& bucket : buckets_) {
       for (loaded_kernel* entry = bucket.load(); entry != nullptr;) {
-        delete std::exchange(entry, entry->next);
+        const owner<loaded_kernel> freed{entry};
+        entry = entry->next;
       }
     }
   }
 
   [[nodiscard]] BERTH_DETAIL_INLINE loaded_kernel* find(const kernel_code& code,
                                                         const char* name) const {
-    loaded_kernel* entry = buckets_[bucket_of(code)].load(std::memory_order_acquire);
+    loaded_kernel* entry = buckets_[bucket_of(code)].load(acquiring);
     while (entry != nullptr && (entry->code != &code || entry->name != name)) {
       entry = entry->next;
     }
@@ -66,13 +63,13 @@ public:
   /// Traces, compiles and loads the kernel. `place` names the device.
   BERTH_DETAIL_COLD loaded_kernel& load(const kernel_code& code, const char* name, driver& device,
                                         const device_info& info, const std::string& place) {
-    const std::lock_guard lock{mutex_};
+    const locked lock{mutex_};
     if (loaded_kernel* const found = find(code, name)) return *found;
-    auto entry = std::make_unique<loaded_kernel>();
+    auto entry = owner<loaded_kernel>{new loaded_kernel};
     entry->doing = text({"kernel '", name, "' on ", place, ": "});
-    ir::module traced{std::vector<ir::function>(1)};
+    ir::module traced{list<ir::function>(1)};
     ir::function& kernel = traced.functions[0];
-    kernel.name = name;
+    append(kernel.name, {name});
     code.trace(kernel);
     entry->uses = usage_of(kernel);
     entry->has_fixed_cost = code.has_short_loops || has_fixed_cost(kernel);
@@ -86,16 +83,16 @@ public:
     } catch (...) {
       throw current_error({entry->doing});
     }
-    std::atomic<loaded_kernel*>& bucket = buckets_[bucket_of(code)];
+    atomic_cell<loaded_kernel*>& bucket = buckets_[bucket_of(code)];
     entry->code = &code;
     entry->name = name;
     entry->next = bucket.load();
     bucket.store(entry.get());
-    ++count_;
+    count_.add(1);
     return *entry.release();
   }
 
-  [[nodiscard]] std::int64_t count() const { return count_; }
+  [[nodiscard]] std::int64_t count() const { return count_.load(); }
 
 private:
   static constexpr std::size_t bucket_count = 256;
@@ -115,9 +112,9 @@ private:
     }
   }
 
-  std::atomic<loaded_kernel*> buckets_[bucket_count]{};
-  std::atomic<std::int64_t> count_{0};
-  std::mutex mutex_;
+  atomic_cell<loaded_kernel*> buckets_[bucket_count]{};
+  atomic_cell<std::int64_t> count_{0};
+  mutex mutex_;
 };
 
 }  // namespace berth::detail

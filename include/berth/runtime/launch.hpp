@@ -102,11 +102,9 @@ inline void learn_time(loaded_kernel& kernel, const device_state& device, std::i
   // Waking the queue's thread and being woken by it take about this long.
   constexpr double short_nanoseconds = 30'000;
   const double rate = static_cast<double>(items) / static_cast<double>(nanoseconds + 1);
-  kernel.short_items.store(convert<std::int64_t>(rate * short_nanoseconds),
-                           std::memory_order_relaxed);
+  kernel.short_items.store(convert<std::int64_t>(rate * short_nanoseconds), relaxed);
   if (!device.backend->runs_directly || !device.runs_inline) return;
-  kernel.direct_items.store(convert<std::int64_t>(rate * direct_nanoseconds),
-                            std::memory_order_relaxed);
+  kernel.direct_items.store(convert<std::int64_t>(rate * direct_nanoseconds), relaxed);
 }
 
 inline void run_launch(const task& work, ticket at) {
@@ -116,7 +114,7 @@ inline void run_launch(const task& work, ticket at) {
   order.range = work.range;
   order.arguments = work.arguments;
   const std::int64_t items = work.range.size();
-  const bool is_long = items > kernel.short_items.load(std::memory_order_relaxed);
+  const bool is_long = items > kernel.short_items.load(relaxed);
   const bool is_timed = kernel.has_fixed_cost && work.device->backend->own_queue == nullptr &&
                         (++kernel.runs < 8 || kernel.runs % 16 == 0 || is_long);
   const std::int64_t start = is_timed ? now_in_nanoseconds() : 0;
@@ -153,8 +151,8 @@ inline void run_launch(const task& work, ticket at) {
   work.kernel = kernel;
   work.range = request.range;
   work.arguments = request.arguments;
-  const bool is_short = device.backend->own_queue != nullptr ||
-                        items <= kernel->short_items.load(std::memory_order_relaxed);
+  const bool is_short =
+      device.backend->own_queue != nullptr || items <= kernel->short_items.load(relaxed);
   return event{submit(work, is_short ? urgency::short_work : urgency::queued)};
 }
 

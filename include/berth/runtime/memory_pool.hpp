@@ -5,8 +5,6 @@
 #include <berth/runtime/timeline.hpp>
 
 #include <cstddef>
-#include <memory>
-#include <mutex>
 
 namespace berth::detail {
 
@@ -17,20 +15,21 @@ public:
   memory_pool(const memory_pool&) = delete;
   memory_pool& operator=(const memory_pool&) = delete;
 
-  ~memory_pool() {
+  BERTH_DETAIL_COLD ~memory_pool() {
     while (newest_ != nullptr) {
-      delete std::exchange(newest_, newest_->next);
+      const owner<allocation> freed{newest_};
+      newest_ = newest_->next;
     }
   }
 
   /// Throws what the backend throws, after one more try with nothing pooled.
-  [[gnu::noinline]] std::unique_ptr<allocation> take(std::size_t bytes, std::byte* borrowed) {
+  [[gnu::noinline]] owner<allocation> take(std::size_t bytes, std::byte* borrowed) {
     if (borrowed == nullptr && driver_.reuses_memory) {
-      if (allocation* const found = reuse(bytes)) return std::unique_ptr<allocation>{found};
+      if (allocation* const found = reuse(bytes)) return owner<allocation>{found};
     }
     // Blocks of other sizes would add to the peak.
     trim(kept_when_growing);
-    auto block = std::make_unique<allocation>();
+    auto block = owner<allocation>{new allocation};
     block->bytes = bytes;
     block->borrowed = borrowed;
     if (borrowed != nullptr) block->space = nullptr;
@@ -46,16 +45,16 @@ public:
     return block;
   }
 
-  [[gnu::noinline]] void give_back(std::unique_ptr<allocation> block) {
+  [[gnu::noinline]] void give_back(owner<allocation> block) {
     if (block->bytes == 0) return;
     if (block->borrowed != nullptr) {
       // The application may free its memory as soon as the buffer is gone.
       line_.await(line_.submitted());
       return;
     }
-    block->label = nullptr;
+    block->label.store(nullptr);
     {
-      const std::lock_guard lock{mutex_};
+      const locked lock{mutex_};
       block->last_use = line_.submitted();
       block->next = newest_;
       newest_ = block.release();
@@ -88,7 +87,7 @@ private:
   [[gnu::noinline]] bool trim(std::size_t kept) {
     bool is_complete = true;
     if (!driver_.reuses_memory) kept = 0;
-    const std::lock_guard lock{mutex_};
+    const locked lock{mutex_};
     int count = 0;
     for (allocation** link = &newest_; *link != nullptr;) {
       allocation* const block = *link;
@@ -107,16 +106,19 @@ private:
   }
 
   allocation* reuse(std::size_t bytes) {
-    const std::lock_guard lock{mutex_};
+    const locked lock{mutex_};
     for (allocation** link = &newest_; *link != nullptr; link = &(*link)->next) {
-      if ((*link)->bytes == bytes) return std::exchange(*link, (*link)->next);
+      allocation* const block = *link;
+      if (block->bytes != bytes) continue;
+      *link = block->next;
+      return block;
     }
     return nullptr;
   }
 
   driver& driver_;
   timeline& line_;
-  std::mutex mutex_;
+  mutex mutex_;
   allocation* newest_ = nullptr;
 };
 

@@ -5,7 +5,6 @@
 
 #include <concepts>
 #include <cstdint>
-#include <memory>
 #include <utility>
 
 namespace berth {
@@ -26,7 +25,7 @@ public:
   /// The queue that an executor has for `A`. From another queue, it changes the ordinal from static
   /// to dynamic or back, and throws if the device's ordinal is another.
   template <Executor Ex>
-  queue(const Ex& ex) : queue({}, detail::insider::device_for<A>(ex).shared_from_this()) {}
+  queue(const Ex& ex) : queue({}, detail::insider::device_for<A>(ex)) {}
 
   // A move copies, so that no queue is ever without a device.
   queue(const queue&) = default;
@@ -49,13 +48,15 @@ public:
   /// How many kernels this queue has compiled or loaded.
   [[nodiscard]] std::int64_t kernels_loaded() const { return device_->kernels.count(); }
 
-  friend bool operator==(const queue& a, const queue& b) { return a.device_ == b.device_; }
+  friend bool operator==(const queue& a, const queue& b) {
+    return a.device_.get() == b.device_.get();
+  }
 
 private:
   friend struct detail::insider;
 
-  queue(detail::insider, std::shared_ptr<detail::device_state> device)
-      : detail::verbs<true, A>({device->kin.get(), device.get()}), device_(std::move(device)) {}
+  queue(detail::insider, detail::device_state& state)
+      : detail::verbs<true, A>({state.kin.get(), &state}), device_(&state) {}
 
   template <class Wanted>
   [[nodiscard]] detail::device_state& device_for() const {
@@ -65,7 +66,7 @@ private:
     return *device_;
   }
 
-  std::shared_ptr<detail::device_state> device_;
+  detail::shared<detail::device_state> device_;
 };
 
 }  // namespace berth

@@ -177,7 +177,8 @@ struct reduction_plan<Signature, B, std::index_sequence<I...>> {
 
   /// Gives each block's results.
   template <class... Arguments>
-  static std::tuple<typename part<I>::results...> begin(const scope& within, const char* name,
+  static std::tuple<typename part<I>::results...> begin(event& launched, const scope& within,
+                                                        const char* name,
                                                         const box<Signature::rank>& indices,
                                                         const Arguments&... arguments) {
     const allocation* const first = first_region(arguments...).memory.get();
@@ -186,17 +187,22 @@ struct reduction_plan<Signature, B, std::index_sequence<I...>> {
     }
     const std::int64_t blocks = divide_up(indices.extent().size(), block_items);
     std::tuple<typename part<I>::results...> parts{part<I>::make(*first->device, blocks)...};
-    launcher<Signature, B>::launch(within, name, indices, arguments..., std::get<I>(parts)...);
+    launched =
+        launcher<Signature, B>::launch(within, name, indices, arguments..., std::get<I>(parts)...);
     return parts;
   }
 
   template <class... Arguments>
   static auto reduce(const Arguments&... arguments) {
-    const auto parts = begin(arguments...);
+    event launched;
+    const auto parts = begin(launched, arguments...);
+    const std::tuple<typename part<I>::result...> found{part<I>::finish(std::get<I>(parts))...};
+    // Another thread may have reported the launch's failure, and so let the later steps run.
+    launched.wait();
     if constexpr (operand_or_number<typename Signature::template returned<symbols>>) {
-      return part<0>::finish(std::get<0>(parts));
+      return std::get<0>(found);
     } else {
-      return std::tuple<typename part<I>::result...>{part<I>::finish(std::get<I>(parts))...};
+      return found;
     }
   }
 
@@ -205,10 +211,12 @@ struct reduction_plan<Signature, B, std::index_sequence<I...>> {
                            const Range& indices, const Arguments&... arguments) {
     const std::tuple<typename part<I>::results...> wholes{
         checked_destination<I>(std::get<I>(destinations), name, first_region(arguments...))...};
-    const auto parts = begin(within, name, indices, arguments...);
+    event launched;
+    const auto parts = begin(launched, within, name, indices, arguments...);
     event done;
     ((done = part<I>::combine(std::get<I>(parts), std::get<I>(wholes))), ...);
-    return done;
+    if (launched.poll() != event_state::failed) return done;
+    return launched;
   }
 
   template <std::size_t N, class Destination>

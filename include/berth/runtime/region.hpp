@@ -6,23 +6,22 @@
 #include <berth/runtime/device_state.hpp>
 
 #include <cstdint>
-#include <memory>
 #include <utility>
 
 namespace berth::detail {
 
 struct region {
-  std::shared_ptr<allocation> memory;  ///< Null in a default-constructed or moved-from buffer.
+  shared<allocation> memory;  ///< Null in a default-constructed or moved-from buffer.
   layout view;
 
   [[nodiscard]] any_argument as_argument() const {
-    const char* const label = memory ? memory->label.load(std::memory_order_acquire) : nullptr;
+    const char* const label = memory ? memory->label.load(acquiring) : nullptr;
     return {memory.get(), 0, view, false, false, label};
   }
 
   /// `what` names this region in the error, if it has no device.
   [[nodiscard]] device_state& device(const char* what) const {
-    if (memory == nullptr) fail_unplaced(what);
+    if (!memory) fail_unplaced(what);
     return *memory->device;
   }
 

@@ -2,10 +2,11 @@
 #pragma once
 
 #include <berth/core/layout.hpp>
+#include <berth/core/pointers.hpp>
 #include <berth/runtime/failures.hpp>
 
 #include <cstddef>
-#include <memory>
+#include <new>
 #include <span>
 
 namespace berth::detail {
@@ -23,6 +24,25 @@ struct milestone {
   ticket at = 0;
 };
 
+/// Uninitialized host memory that a transfer passes through.
+class staging final : public counted {
+public:
+  [[gnu::noinline]] static shared<staging> make(std::int64_t count) {
+    shared<staging> made{new staging};
+    made->bytes =
+        static_cast<std::byte*>(::operator new(static_cast<std::size_t>(count), std::nothrow));
+    if (made->bytes == nullptr) {
+      fail(errc::out_of_memory, {"out of memory: the host has no ", count,
+                                 " bytes to pass a copy through. Copy in smaller parts"});
+    }
+    return made;
+  }
+
+  ~staging() override { ::operator delete(bytes); }
+
+  std::byte* bytes = nullptr;
+};
+
 /// What a task does if the work that it waits for has failed.
 enum class on_failure { run, skip, fail };
 
@@ -31,6 +51,9 @@ struct task {
   /// Throws on failure. Null for a task that only marks a position or waits.
   void (*run)(const task&, ticket) = nullptr;
   device_state* device = nullptr;
+
+  /// It blocks until the device is done, so a native queue's failures are known before it runs.
+  bool is_blocking = false;
 
   milestone after;
   on_failure if_failed = on_failure::run;
@@ -43,7 +66,7 @@ struct task {
   /// The host's end of a transfer, and its owner if the caller does not wait.
   std::byte* host = nullptr;
   layout host_view{};
-  std::shared_ptr<std::byte> staging;
+  shared<staging> staged;
 };
 
 /// Work that a driver has taken into a queue of its own.

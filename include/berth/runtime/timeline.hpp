@@ -1,17 +1,12 @@
 // An in-order queue: its tasks, the thread that runs them, and how far it has come.
 #pragma once
 
-#include <berth/core/scratch.hpp>
+#include <berth/core/list.hpp>
 #include <berth/os/process.hpp>
 #include <berth/os/waiting.hpp>
 #include <berth/runtime/failures.hpp>
 #include <berth/runtime/task.hpp>
 
-#include <atomic>
-#include <condition_variable>
-#include <memory>
-#include <mutex>
-#include <thread>
 #include <utility>
 
 namespace berth::detail {
@@ -37,12 +32,12 @@ public:
     if (line == nullptr) {
       line = new timeline;
       line->next_ = all.load();
-      while (!all.compare_exchange_weak(line->next_, line)) {
+      while (!all.compare_exchange(line->next_, line)) {
       }
       if (line->next_ == nullptr) call_in_forked_child(&abandon_all);
     }
-    line->native_ = native;
-    line->runs_inline_ = runs_inline;
+    line->native_.store(native);
+    line->runs_inline_.store(runs_inline);
     return *line;
   }
 
@@ -50,19 +45,19 @@ public:
   BERTH_DETAIL_COLD void release() {
     await(submitted());
     {
-      const std::lock_guard settling{settle_mutex_};
-      native_ = nullptr;
+      const locked settling{settle_mutex_};
+      native_.store(nullptr);
     }
-    lock_type lock{mutex_};
+    mutex_.lock();
     is_stopping_ = true;
-    has_work_.notify_one();
-    lock.unlock();
-    if (worker_.joinable()) worker_.join();
-    lock.lock();
+    has_work_.notify_all();
+    mutex_.unlock();
+    worker_.join();
+    const locked lock{mutex_};
     is_stopping_ = false;
     failures_.close_if_reported(submitted(), true);
     update_gate();
-    is_taken_ = false;
+    is_taken_.store(false);
   }
 
   /// The parent's threads do not exist here, and may have held any lock.
@@ -74,39 +69,37 @@ public:
                              "child process. Make a new executor there"});
   }
 
-  [[nodiscard]] ticket submitted() const { return submitted_.load(std::memory_order_acquire); }
+  [[nodiscard]] ticket submitted() const { return submitted_.load(acquiring); }
 
   /// Takes an idle queue for work that cannot fail and so needs no position. `leave` follows.
   BERTH_DETAIL_INLINE bool try_enter() {
-    return !is_closed_.load(std::memory_order_acquire) &&
-           !is_entered_.exchange(true, std::memory_order_acquire);
+    return !is_closed_.load(acquiring) && !is_entered_.exchange(true, acquiring);
   }
 
-  BERTH_DETAIL_INLINE void leave() { is_entered_.store(false, std::memory_order_release); }
+  BERTH_DETAIL_INLINE void leave() { is_entered_.store(false, releasing); }
 
   /// Returns the task's position, or 0 if it was not submitted.
   [[gnu::noinline]] ticket submit(const task& work, urgency how) {
     refuse_if_inherited();
     const bool can_start = work.after.line == nullptr || work.after.line->is_done(work.after.at);
-    lock_type lock{mutex_};
+    const locked lock{mutex_};
     failures_.close_if_reported(submitted(), false);
     const bool runs_here =
-        how != urgency::queued && runs_inline_ && can_start && issued() == submitted();
+        how != urgency::queued && runs_inline_.load() && can_start && issued() == submitted();
     if (how == urgency::only_if_idle && !runs_here) return 0;
     while (submitted() - issued() == capacity) {
-      reach(issued() + capacity / 2, lock);
+      reach(issued() + capacity / 2);
     }
-    if (!runs_here && !worker_.joinable()) start_worker();
+    if (!runs_here && !worker_.is_started()) start_worker();
 
     const ticket at = submitted() + 1;
     hold(work, slot_of(at));
-    submitted_.store(at, std::memory_order_release);
-    is_closed_.store(true, std::memory_order_relaxed);
+    submitted_.store(at, releasing);
+    is_closed_.store(true, relaxed);
     if (runs_here) {
-      reach(at, lock);
-    } else if (how != urgency::awaited || !runs_inline_) {
-      lock.unlock();
-      has_work_.notify_one();
+      reach(at);
+    } else if (how != urgency::awaited || !runs_inline_.load()) {
+      has_work_.notify_all();
     }
     return at;
   }
@@ -120,21 +113,21 @@ public:
   [[gnu::noinline]] void await(ticket target) {
     refuse_if_inherited();
     if (issued() < target) {
-      lock_type lock{mutex_};
-      reach(target, lock);
+      const locked lock{mutex_};
+      reach(target);
     }
     settle(target, true);
   }
 
   /// Why the work at a position that is done did not succeed, or null.
   [[gnu::noinline]] failure* failure_at(ticket at) {
-    const std::lock_guard lock{mutex_};
+    const locked lock{mutex_};
     return failures_.at(at);
   }
 
   /// If so, all work is done and none failed.
   [[nodiscard]] BERTH_DETAIL_INLINE bool is_quiet() const {
-    return !is_closed_.load(std::memory_order_acquire) && native_ == nullptr;
+    return !is_closed_.load(acquiring) && native_.load() == nullptr;
   }
 
   /// Waits for all that has been submitted. Returns the failure that now stops the queue, if any.
@@ -142,91 +135,101 @@ public:
 
   /// Waits for what the native queue has of the work up to `target`.
   [[gnu::noinline]] bool settle(ticket target, bool blocks) {
-    if (native_ == nullptr || settled_.load(std::memory_order_acquire) >= target) return true;
-    lock_type settling{settle_mutex_, std::defer_lock};
-    if (blocks) settling.lock();
-    if (!blocks && !settling.try_lock()) return false;
-    for (ticket failed = 0; native_ != nullptr;) {
+    if (native_.load() == nullptr || settled_.load(acquiring) >= target) return true;
+    if (!blocks && !settle_mutex_.try_lock()) return false;
+    if (blocks) settle_mutex_.lock();
+    const bool is_settled = settle_locked(target, blocks);
+    settle_mutex_.unlock();
+    return is_settled;
+  }
+
+private:
+  bool settle_locked(ticket target, bool blocks) noexcept {
+    for (ticket failed = 0; native_.load() != nullptr;) {
       try {
         if (!native_.load()->settle(target, blocks, failed)) return false;
         break;
       } catch (const error& cause) {
-        const std::lock_guard lock{mutex_};
+        const locked lock{mutex_};
         failures_.add(failed, cause, nullptr);
         update_gate();
       }
     }
-    if (settled_ < target) settled_ = target;
+    if (settled_.load() < target) settled_.store(target);
     return true;
   }
-
-private:
-  using lock_type = std::unique_lock<std::mutex>;
 
   /// A task and the copy of its arguments. Slots are used again, so steady work allocates nothing.
   struct slot {
     task work;
-    scratch<any_argument> arguments;
+    list<any_argument> arguments;
   };
 
   timeline() = default;
 
   static void abandon_all() {
     for (timeline* line = all.load(); line != nullptr; line = line->next_) {
-      line->is_taken_ = line->is_closed_ = line->is_inherited_ = true;
+      line->is_taken_.store(true);
+      line->is_closed_.store(true);
+      line->is_inherited_ = true;
     }
   }
 
-  [[nodiscard]] ticket issued() const { return issued_.load(std::memory_order_acquire); }
+  [[nodiscard]] ticket issued() const { return issued_.load(acquiring); }
 
   slot& slot_of(ticket at) {
-    std::unique_ptr<slot>& found = slots_[(at - first_in_slots_) % capacity];
-    if (found == nullptr) found = std::make_unique<slot>();
+    owner<slot>& found = slots_[(at - first_in_slots_) % capacity];
+    if (!found) found = owner<slot>{new slot};
     return *found;
   }
 
   static void hold(const task& work, slot& into) {
-    const std::span<any_argument> copies = into.arguments.take(work.arguments.size());
-    if (!copies.empty()) std::memcpy(copies.data(), work.arguments.data(), copies.size_bytes());
+    const std::size_t count = work.arguments.size();
+    any_argument* const copies = into.arguments.scratch(count);
+    if (count > 0) std::memcpy(copies, work.arguments.data(), count * sizeof(any_argument));
     into.work = work;
-    into.work.arguments = copies;
+    into.work.arguments = {copies, count};
   }
 
   void update_gate() {
-    is_closed_.store(issued() != submitted() || failures_.open() != nullptr,
-                     std::memory_order_release);
+    is_closed_.store(issued() != submitted() || failures_.open() != nullptr, releasing);
   }
 
   [[gnu::noinline]] failure* drain_slowly() {
     await(submitted());
-    const std::lock_guard lock{mutex_};
+    const locked lock{mutex_};
     failures_.close_if_reported(submitted());
     update_gate();
     return failures_.open();
   }
 
   /// A thread that would wait runs the queue itself: that is quicker than waking another twice.
-  [[gnu::noinline]] void reach(ticket target, lock_type& lock) {
+  [[gnu::noinline]] void reach(ticket target) noexcept {
     while (issued() < target) {
-      if (!is_running_ && runs_inline_) {
-        run_next(lock);
+      if (!is_running_ && runs_inline_.load()) {
+        run_next();
         continue;
       }
-      lock.unlock();
+      mutex_.unlock();
       for (brief_spin spin; issued() < target && spin.pause();) {
       }
-      lock.lock();
-      if (issued() < target && (is_running_ || !runs_inline_)) has_advanced_.wait(lock);
+      mutex_.lock();
+      if (issued() < target && (is_running_ || !runs_inline_.load())) has_advanced_.wait(mutex_);
     }
-    if (!is_running_ && issued() < submitted()) has_work_.notify_one();
+    if (!is_running_ && issued() < submitted()) has_work_.notify_all();
   }
 
-  [[gnu::noinline]] void run_next(lock_type& lock) {
+  [[gnu::noinline]] void run_next() noexcept {
     const ticket at = issued() + 1;
     task& work = slot_of(at).work;
     bool is_skipped = failures_.at(at) != nullptr;
     is_running_ = true;
-    lock.unlock();
+    mutex_.unlock();
+
+    if (work.is_blocking && native_.load() != nullptr) {
+      settle(at - 1, true);
+      is_skipped = failure_at(at) != nullptr;
+    }
 
     failure* upstream = nullptr;
     if (work.after.line != nullptr) {
@@ -235,7 +238,7 @@ private:
       if (work.if_failed == on_failure::fail) upstream = earlier;
       is_skipped |= earlier != nullptr && work.if_failed == on_failure::skip;
     }
-    for (brief_spin spin; is_entered_.exchange(true, std::memory_order_acquire);) {
+    for (brief_spin spin; is_entered_.exchange(true, acquiring);) {
       spin.pause();
     }
     // A driver's queue is kept as short as ours, so that the fences have a bound.
@@ -244,15 +247,15 @@ private:
       if (upstream != nullptr) throw passed_on(*upstream);
       if (!is_skipped && work.run != nullptr) work.run(work, at);
     } catch (const error& cause) {
-      const std::lock_guard failing{mutex_};
+      const locked failing{mutex_};
       failures_.add(at, cause, upstream);
     }
     leave();
-    work.staging.reset();
+    work.staged = {};
 
-    lock.lock();
+    mutex_.lock();
     is_running_ = false;
-    issued_.store(at, std::memory_order_release);
+    issued_.store(at, releasing);
     // Starting from the first slot again keeps a mostly idle queue in the cache.
     if (at == submitted()) first_in_slots_ = at + 1;
     update_gate();
@@ -266,51 +269,53 @@ private:
   }
 
   BERTH_DETAIL_COLD void start_worker() {
-    try {
-      worker_ = std::thread{[this] {
-        lock_type lock{mutex_};
-        while (!is_stopping_) {
-          if (!is_running_ && issued() < submitted()) {
-            run_next(lock);
-          } else {
-            has_work_.wait(lock);
-          }
-        }
-      }};
-    } catch (...) {
-      throw current_error({"a queue's thread could not be started: "});
+    if (worker_.start(&serve, this)) return;
+    fail(errc::device_failed,
+         {"a queue's thread could not be started. Raise the limit on threads"});
+  }
+
+  static void* serve(void* served) {
+    timeline& line = *static_cast<timeline*>(served);
+    const locked lock{line.mutex_};
+    while (!line.is_stopping_) {
+      if (!line.is_running_ && line.issued() < line.submitted()) {
+        line.run_next();
+      } else {
+        line.has_work_.wait(line.mutex_);
+      }
     }
+    return nullptr;
   }
 
   /// Shared libraries may each have their own list, which does no harm.
-  static inline std::atomic<timeline*> all{nullptr};
+  static inline atomic_cell<timeline*> all{nullptr};
 
   // Work that enters directly meets only these two. The first is set while tasks wait or fail.
-  std::atomic<bool> is_closed_{false};
-  std::atomic<bool> is_entered_{false};
+  atomic_cell<bool> is_closed_{false};
+  atomic_cell<bool> is_entered_{false};
 
-  std::atomic<bool> is_taken_{true};
-  std::atomic<bool> runs_inline_{true};
+  atomic_cell<bool> is_taken_{true};
+  atomic_cell<bool> runs_inline_{true};
   bool is_inherited_ = false;
   timeline* next_ = nullptr;
 
   // Changed under the mutex. A task is issued once it has run or is in the native queue.
-  std::mutex mutex_;
-  std::atomic<ticket> submitted_{0};
-  std::atomic<ticket> issued_{0};
+  mutex mutex_;
+  atomic_cell<ticket> submitted_{0};
+  atomic_cell<ticket> issued_{0};
   ticket first_in_slots_ = 1;
   bool is_running_ = false;
   bool is_stopping_ = false;
   failure_log failures_;
-  std::condition_variable has_work_;
-  std::condition_variable has_advanced_;
-  std::thread worker_;
+  condition has_work_;
+  condition has_advanced_;
+  thread worker_;
 
-  std::mutex settle_mutex_;
-  std::atomic<native_queue*> native_{nullptr};
-  std::atomic<ticket> settled_{0};
+  mutex settle_mutex_;
+  atomic_cell<native_queue*> native_{nullptr};
+  atomic_cell<ticket> settled_{0};
 
-  std::unique_ptr<slot> slots_[capacity];
+  owner<slot> slots_[capacity];
 };
 
 }  // namespace berth::detail

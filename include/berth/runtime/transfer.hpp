@@ -5,24 +5,8 @@
 #include <berth/runtime/region.hpp>
 
 #include <cstddef>
-#include <memory>
-#include <new>
 
 namespace berth::detail {
-
-struct staging_deleter {
-  void operator()(std::byte* bytes) const { ::operator delete(bytes); }
-};
-
-/// Uninitialized host memory.
-[[gnu::noinline]] inline std::shared_ptr<std::byte> make_staging(std::int64_t bytes) {
-  void* const room = ::operator new(static_cast<std::size_t>(bytes), std::nothrow);
-  if (room == nullptr) {
-    fail(errc::out_of_memory, {"out of memory: the host has no ", bytes,
-                               " bytes to pass a copy through. Copy in smaller parts"});
-  }
-  return {static_cast<std::byte*>(room), staging_deleter{}};
-}
 
 /// Runs on the device's queue, as the task at one position.
 class transfer {
@@ -40,11 +24,11 @@ public:
     if (to.memory->host != nullptr) return copy_elements(host, from, settled(to), to.view);
     // Holes and unaligned ends keep what they held.
     const byte_span span = aligned_bounds(to.view, device_.info.copy_alignment);
-    const std::shared_ptr<std::byte> image = make_staging(span.end - span.begin);
+    const shared<staging> image = staging::make(span.end - span.begin);
     if (span.end - span.begin != to.view.size() * to.view.element_size)
-      fetch(to, span, image.get());
-    copy_elements(host, from, image.get(), moved(to.view, -span.begin));
-    send(image.get(), to, span);
+      fetch(to, span, image->bytes);
+    copy_elements(host, from, image->bytes, moved(to.view, -span.begin));
+    send(image->bytes, to, span);
   }
 
   [[gnu::noinline]] void download(const any_argument& from, std::byte* host, const layout& to) {
@@ -57,9 +41,9 @@ public:
     }
     if (from.memory->host != nullptr) return copy_elements(settled(from), from.view, host, to);
     const byte_span span = aligned_bounds(from.view, device_.info.copy_alignment);
-    const std::shared_ptr<std::byte> image = make_staging(span.end - span.begin);
-    fetch(from, span, image.get());
-    copy_elements(image.get(), moved(from.view, -span.begin), host, to);
+    const shared<staging> image = staging::make(span.end - span.begin);
+    fetch(from, span, image->bytes);
+    copy_elements(image->bytes, moved(from.view, -span.begin), host, to);
   }
 
   /// As memmove does, it copies what the source held before.
@@ -78,10 +62,9 @@ public:
       upload(settled(from), from.view, to);
     } else {
       const layout between = packed(from.view);
-      const std::shared_ptr<std::byte> staging =
-          make_staging(between.size() * between.element_size);
-      download(from, staging.get(), between);
-      upload(staging.get(), between, to);
+      const shared<staging> staged = staging::make(between.size() * between.element_size);
+      download(from, staged->bytes, between);
+      upload(staged->bytes, between, to);
     }
   }
 
@@ -110,7 +93,8 @@ private:
     return view;
   }
 
-  static any_command ranged(command_type type, const any_argument& view, byte_span span) {
+  [[gnu::noinline]] static any_command ranged(command_type type, const any_argument& view,
+                                              byte_span span) {
     any_command order;
     order.type = type;
     const bool is_source = type == command_type::download;
@@ -127,7 +111,8 @@ private:
 
   /// Whether a command for each run is allowed, and better than one pass through the host. The
   /// second offsets of `runs` are those of `view`.
-  [[nodiscard]] bool suits_commands(const run_walker& runs, const any_argument& view) const {
+  [[nodiscard, gnu::noinline]] bool suits_commands(const run_walker& runs,
+                                                   const any_argument& view) const {
     if (runs.run_count() == 1)
       return is_aligned(runs.second_offset()) && is_aligned(runs.run_bytes());
     if (device_.info.copy_alignment != 1 || view.memory->host != nullptr) return false;

@@ -129,7 +129,7 @@ private:
     const std::int64_t items = indices.extent().size();
     const loaded_kernel* const kernel = device->kernels.find(code, name);
     if (kernel == nullptr || items == 0) return false;
-    if (items > kernel->direct_items.load(std::memory_order_relaxed)) return false;
+    if (items > kernel->direct_items.load(relaxed)) return false;
 
     timeline& line = device->line;
     if (!line.try_enter()) return false;

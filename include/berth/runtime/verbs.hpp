@@ -6,7 +6,6 @@
 #include <berth/runtime/reduce.hpp>
 #include <berth/runtime/typed_launch.hpp>
 
-#include <memory>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -27,7 +26,7 @@ public:
 
   /// Writes the destination, in its queue's order. Later work there follows the copy.
   event end() {
-    if (destination_.memory == nullptr) {
+    if (!destination_.memory) {
       detail::fail(errc::invalid_argument, {"this copy has ended already, or was never begun"});
     }
     const detail::region to = std::exchange(destination_, {});

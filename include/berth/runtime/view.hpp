@@ -81,7 +81,7 @@ public:
   static constexpr bool is_strided = Strided;
 
   /// Empty, and on no device.
-  basic_view() : region_{nullptr, detail::packed_layout(berth::extent<Rank>{}, sizeof(T))} {}
+  basic_view() : region_{{}, detail::packed_layout(berth::extent<Rank>{}, sizeof(T))} {}
 
   /// From a buffer or another view. A view may gain const, strides or a dynamic ordinal. To go from
   /// a dynamic ordinal to a static one is explicit, and throws if the device is another.
@@ -114,7 +114,7 @@ public:
 
   /// Throws if the view is on no device.
   [[nodiscard]] berth::queue<A> queue() const {
-    return detail::insider::make<berth::queue<A>>(region_.device("this buffer").shared_from_this());
+    return detail::insider::make<berth::queue<A>>(region_.device("this buffer"));
   }
 
   /// The label of the buffer.

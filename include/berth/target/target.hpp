@@ -1,12 +1,12 @@
 // What code is generated for: a kind of code generator, and attributes that steer it.
 #pragma once
 
+#include <berth/core/list.hpp>
 #include <berth/core/text.hpp>
 
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace berth {
 
@@ -19,14 +19,12 @@ public:
 
   /// Adds the attribute, or replaces its value.
   BERTH_DETAIL_COLD target& set(std::string_view key, std::string_view value) {
-    auto at = attributes_.begin();
-    while (at != attributes_.end() && at->key < key) {
-      ++at;
+    if (!get(key)) attributes_.push_back({std::string{key}, {}});
+    for (std::size_t at = attributes_.size(); at-- > 0;) {
+      if (at > 0 && attributes_[at].key < attributes_[at - 1].key)
+        std::swap(attributes_[at], attributes_[at - 1]);
+      if (attributes_[at].key == key) attributes_[at].value = value;
     }
-    if (at == attributes_.end() || at->key != key) {
-      at = attributes_.insert(at, {std::string{key}, {}});
-    }
-    at->value = value;
     return *this;
   }
 
@@ -48,18 +46,18 @@ public:
     return out;
   }
 
-  friend bool operator==(const target&, const target&) = default;
+  friend bool operator==(const target& a, const target& b) {
+    return a.to_string() == b.to_string();
+  }
 
 private:
   struct attribute {
     std::string key;
     std::string value;
-
-    friend bool operator==(const attribute&, const attribute&) = default;
   };
 
   std::string kind_;
-  std::vector<attribute> attributes_;
+  detail::list<attribute> attributes_;
 };
 
 }  // namespace berth

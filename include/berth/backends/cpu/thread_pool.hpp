@@ -2,15 +2,10 @@
 #pragma once
 
 #include <berth/core/compiler.hpp>
+#include <berth/os/thread.hpp>
 #include <berth/os/waiting.hpp>
 
-#include <atomic>
-#include <condition_variable>
 #include <cstdint>
-#include <memory>
-#include <mutex>
-#include <system_error>
-#include <thread>
 
 namespace berth::detail {
 
@@ -37,17 +32,18 @@ public:
 
   /// `threads` counts the caller. The others start with the first job.
   explicit thread_pool(int threads)
-      : threads_(threads), shares_(std::make_unique<share[]>(static_cast<std::size_t>(threads))) {}
+      : threads_(threads), shares_(new share[static_cast<std::size_t>(threads)]) {}
 
   thread_pool(const thread_pool&) = delete;
   thread_pool& operator=(const thread_pool&) = delete;
 
   BERTH_DETAIL_COLD ~thread_pool() {
-    is_stopping_ = true;
+    is_stopping_.store(true);
     announce();
-    for (int index = 1; index < started_; ++index) {
-      share_of(index).thread.join();
+    for (int index = 1; index < threads_; ++index) {
+      share_of(index).worker.join();
     }
+    delete[] shares_;
   }
 
   [[nodiscard]] int threads() const { return threads_; }
@@ -55,12 +51,12 @@ public:
   /// One call at a time. `work` must not throw.
   [[gnu::noinline]] void run(job work, const void* data, std::int64_t count, std::int64_t grain,
                              std::int32_t chunks_per_thread) {
-    if (started_ == 0) start();
+    if (!is_started_) start();
     current_ = {
         work, data, {count, grain, std::int64_t{chunks_per_thread} * threads_}, chunks_per_thread};
-    unfinished_.store(current_.parts.chunks, std::memory_order_relaxed);
+    unfinished_.store(current_.parts.chunks, relaxed);
     for (int index = 0; index < threads_; ++index) {
-      share_of(index).left.store(chunks_per_thread, std::memory_order_release);
+      share_of(index).left.store(chunks_per_thread, releasing);
     }
     announce();
     help(0);
@@ -71,8 +67,9 @@ public:
 
 private:
   struct alignas(64) share {
-    std::atomic<std::int32_t> left{0};
-    std::thread thread;
+    atomic_cell<std::int32_t> left{0};
+    thread worker;
+    thread_pool* pool = nullptr;
   };
 
   struct assignment {
@@ -82,21 +79,24 @@ private:
     std::int32_t chunks_per_thread;
   };
 
-  share& share_of(int index) { return shares_[static_cast<std::size_t>(index)]; }
+  share& share_of(int index) { return shares_[index]; }
 
+  /// If a thread cannot be started, the others take its share.
   BERTH_DETAIL_COLD void start() {
-    try {
-      for (started_ = 1; started_ < threads_; ++started_) {
-        share_of(started_).thread = std::thread{[this, index = started_] { serve(index); }};
-      }
-    } catch (const std::system_error&) {
-      // The threads that did start take the other shares.
-      return;
+    is_started_ = true;
+    const auto body = [](void* started) -> void* {
+      const share* const own = static_cast<share*>(started);
+      own->pool->serve(static_cast<int>(own - own->pool->shares_));
+      return nullptr;
+    };
+    for (int index = 1; index < threads_; ++index) {
+      share_of(index).pool = this;
+      share_of(index).worker.start(body, &share_of(index));
     }
   }
 
   void serve(int index) {
-    for (std::uint64_t seen = 0; !is_stopping_;) {
+    for (std::uint64_t seen = 0; !is_stopping_.load();) {
       const auto has_news = [&] { return jobs_.load() != seen; };
       for (brief_spin spin; !has_news();) {
         if (!spin.pause()) sleep_until(has_news);
@@ -111,9 +111,9 @@ private:
     std::int64_t finished = 0;
     for (int step = 0; step < threads_; ++step) {
       const int index = own + step < threads_ ? own + step : own + step - threads_;
-      std::atomic<std::int32_t>& left = share_of(index).left;
-      for (std::int32_t seen = left.load(std::memory_order_relaxed); seen > 0;) {
-        if (!left.compare_exchange_weak(seen, seen - 1, std::memory_order_acquire)) continue;
+      atomic_cell<std::int32_t>& left = share_of(index).left;
+      for (std::int32_t seen = left.load(relaxed); seen > 0;) {
+        if (!left.compare_exchange(seen, seen - 1)) continue;
         const std::int64_t chunk = std::int64_t{index + 1} * current_.chunks_per_thread - seen;
         const std::int64_t begin = current_.parts.boundary(chunk);
         const std::int64_t end = current_.parts.boundary(chunk + 1);
@@ -122,41 +122,41 @@ private:
         --seen;
       }
     }
-    if (finished > 0 && unfinished_.fetch_sub(finished) == finished && own != 0) wake_sleepers();
+    if (finished > 0 && unfinished_.add(-finished) == 0 && own != 0) wake_sleepers();
   }
 
-  template <class Condition>
-  void sleep_until(const Condition& condition) {
-    std::unique_lock lock{mutex_};
-    ++sleepers_;
-    while (!condition()) {
-      changed_.wait(lock);
+  template <class Test>
+  void sleep_until(const Test& holds) {
+    const locked lock{mutex_};
+    sleepers_.add(1);
+    while (!holds()) {
+      changed_.wait(mutex_);
     }
-    --sleepers_;
+    sleepers_.add(-1);
   }
 
   void announce() {
-    ++jobs_;
+    jobs_.add(1);
     wake_sleepers();
   }
 
   void wake_sleepers() {
     if (sleepers_.load() == 0) return;
-    { const std::lock_guard lock{mutex_}; }
+    { const locked lock{mutex_}; }
     changed_.notify_all();
   }
 
   const int threads_;
-  int started_ = 0;
-  std::unique_ptr<share[]> shares_;
-  std::atomic<bool> is_stopping_{false};
-  std::mutex mutex_;
-  std::condition_variable changed_;
+  bool is_started_ = false;
+  share* shares_;
+  atomic_cell<bool> is_stopping_{false};
+  mutex mutex_;
+  condition changed_;
 
   alignas(64) assignment current_{};
-  std::atomic<std::uint64_t> jobs_{0};
-  alignas(64) std::atomic<std::int64_t> unfinished_{0};
-  std::atomic<int> sleepers_{0};
+  atomic_cell<std::uint64_t> jobs_{0};
+  alignas(64) atomic_cell<std::int64_t> unfinished_{0};
+  atomic_cell<int> sleepers_{0};
 };
 
 }  // namespace berth::detail

@@ -8,7 +8,6 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <vector>
 
 namespace berth::detail {
 
@@ -21,8 +20,8 @@ struct element_part {
 };
 
 /// What the kernel can write in an element. The rest, such as padding, is not its result.
-inline std::vector<element_part> written_parts(const ir::function& kernel, std::size_t slot) {
-  std::vector<element_part> parts;
+inline list<element_part> written_parts(const ir::function& kernel, std::size_t slot) {
+  list<element_part> parts;
   const auto add = [&parts](element_part part) {
     for (element_part& known : parts) {
       if (known == part) return;
@@ -46,12 +45,17 @@ struct difference {
 };
 
 /// The first part of an element in which two views of equal extents differ. NaN equals NaN.
+/// `initialized` has a byte for each of `b`, zero where nothing was written, which is then passed
+/// over.
 inline std::optional<difference> first_difference(const host_argument& a, const host_argument& b,
-                                                  const std::vector<element_part>& parts) {
+                                                  const list<element_part>& parts,
+                                                  const std::byte* initialized = nullptr) {
   const launch_range elements{a.view.rank, {}, a.view.extents};
   for (std::int64_t element = 0; element < elements.size(); ++element) {
     const per_axis indices = elements.indices_of(element);
     for (const auto [type, offset] : parts) {
+      if (initialized != nullptr && initialized[b.view.offset_of(indices) + offset] == std::byte{0})
+        continue;
       const std::uint64_t first = read_bits(a.memory + a.view.offset_of(indices) + offset, type);
       const std::uint64_t second = read_bits(b.memory + b.view.offset_of(indices) + offset, type);
       if (same_value(type, first, second)) continue;

@@ -9,7 +9,6 @@
 
 #include <cstddef>
 #include <span>
-#include <vector>
 
 namespace berth::detail {
 
@@ -21,7 +20,9 @@ public:
   }
 
   explicit reference_memory(std::span<std::byte> borrowed)
-      : block_(borrowed), initialized_(borrowed.size(), std::byte{1}) {}
+      : block_(borrowed), initialized_(borrowed.size()) {
+    std::memset(initialized_.data(), 1, borrowed.size());
+  }
 
   [[nodiscard]] std::byte* data() const { return block_.data(); }
 
@@ -30,7 +31,7 @@ public:
 
 private:
   host_block block_;
-  std::vector<std::byte> initialized_;
+  list<std::byte> initialized_;
 };
 
 class reference_launch {
@@ -46,10 +47,12 @@ public:
   }
 
   void run(const launch_range& range, bool prints) {
-    monitor watching{code_.kernel, arguments_, initialized_, prints};
+    monitor watching{
+        code_.kernel, {arguments_.data(), arguments_.size()}, initialized_.data(), prints};
     code_.checked.run(watching, range);
     try {
-      if (!interpreter{code_.kernel, copied_}.run(range, watching.rounds())) {
+      if (!interpreter{code_.kernel, {copied_.data(), copied_.size()}}.run(range,
+                                                                           watching.rounds())) {
         fail(errc::trace_mismatch, {"its loops go round more often"});
       }
     } catch (const error& thrown) {
@@ -79,13 +82,13 @@ private:
     copies_.resize(arguments_.size());
     for (std::size_t slot = 0; slot < arguments_.size(); ++slot) {
       const host_argument& original = arguments_[slot];
-      std::vector<std::byte>& copy = copies_[monitor::first_with_same_elements(arguments_, slot)];
+      list<std::byte>& copy = copies_[monitor::first_with_same_elements(arguments_.data(), slot)];
       if (!original.is_written || !copy.empty()) continue;
       copy.resize(static_cast<std::size_t>(original.view.size() * original.view.element_size));
       copy_elements(original.memory, original.view, copy.data(), packed(original.view));
     }
     for (std::size_t slot = 0; slot < arguments_.size(); ++slot) {
-      std::vector<std::byte>& copy = copies_[monitor::first_with_same_elements(arguments_, slot)];
+      list<std::byte>& copy = copies_[monitor::first_with_same_elements(arguments_.data(), slot)];
       if (copy.empty()) continue;
       copied_[slot].memory = copy.data();
       copied_[slot].view = packed(arguments_[slot].view);
@@ -93,10 +96,10 @@ private:
   }
 
   const artifact& code_;
-  std::vector<host_argument> arguments_;
-  std::vector<std::byte*> initialized_;
-  std::vector<host_argument> copied_;
-  std::vector<std::vector<std::byte>> copies_;
+  list<host_argument> arguments_;
+  list<std::byte*> initialized_;
+  list<host_argument> copied_;
+  list<list<std::byte>> copies_;
 };
 
 }  // namespace berth::detail

@@ -6,7 +6,6 @@
 #include <berth/runtime/device_info.hpp>
 
 #include <cstddef>
-#include <vector>
 
 namespace berth::detail {
 
@@ -57,7 +56,7 @@ private:
       changed |= flag == 0;
       flag = 1;
     };
-    std::vector<std::size_t> open;
+    list<std::size_t> open;
     for (std::size_t at = 0; at < kernel_.body.size(); ++at) {
       const ir::instruction& step = kernel_.body[at];
       const auto slot = static_cast<std::size_t>(step.parameter);
@@ -81,13 +80,13 @@ private:
   }
 
   const ir::function& kernel_;
-  std::vector<char> values_;
-  std::vector<char> views_;
+  list<char> values_;
+  list<char> views_;
 };
 
 /// The parts of the view's elements that the device must compute exactly as the reference does.
-inline std::vector<element_part> promised_parts(const ir::function& kernel, std::size_t slot,
-                                                const device_info& info) {
+inline list<element_part> promised_parts(const ir::function& kernel, std::size_t slot,
+                                         const device_info& info) {
   if (unpromised_flow{kernel, info}.reaches(slot)) return {};
   return written_parts(kernel, slot);
 }

@@ -1,0 +1,118 @@
+// Threads, locks and atomics. The standard headers for these would take longer to compile than
+// all of berth's own.
+#pragma once
+
+#include <berth/core/compiler.hpp>
+
+#include <pthread.h>
+
+namespace berth::detail {
+
+enum ordering : int {
+  relaxed = __ATOMIC_RELAXED,
+  acquiring = __ATOMIC_ACQUIRE,
+  releasing = __ATOMIC_RELEASE,
+  sequential = __ATOMIC_SEQ_CST,
+};
+
+/// As std::atomic, for a number or a pointer.
+template <class T>
+class atomic_cell {
+public:
+  constexpr atomic_cell() = default;
+  constexpr explicit atomic_cell(T initial) : held_(initial) {}
+  atomic_cell(const atomic_cell&) = delete;
+  atomic_cell& operator=(const atomic_cell&) = delete;
+  ~atomic_cell() = default;
+
+  [[nodiscard]] BERTH_DETAIL_INLINE T load(ordering order = sequential) const {
+    return __atomic_load_n(&held_, order);
+  }
+
+  BERTH_DETAIL_INLINE void store(T stored, ordering order = sequential) {
+    __atomic_store_n(&held_, stored, order);
+  }
+
+  BERTH_DETAIL_INLINE T exchange(T stored, ordering order = sequential) {
+    return __atomic_exchange_n(&held_, stored, order);
+  }
+
+  /// On failure, `expected` becomes what was found.
+  BERTH_DETAIL_INLINE bool compare_exchange(T& expected, T stored) {
+    return __atomic_compare_exchange_n(&held_, &expected, stored, false, sequential, sequential);
+  }
+
+  /// Returns the new value.
+  BERTH_DETAIL_INLINE T add(T addend) { return __atomic_add_fetch(&held_, addend, sequential); }
+
+private:
+  T held_{};
+};
+
+class mutex {
+public:
+  mutex() = default;
+  mutex(const mutex&) = delete;
+  mutex& operator=(const mutex&) = delete;
+  ~mutex() = default;
+
+  void lock() noexcept { ::pthread_mutex_lock(&native_); }
+  bool try_lock() noexcept { return ::pthread_mutex_trylock(&native_) == 0; }
+  void unlock() noexcept { ::pthread_mutex_unlock(&native_); }
+
+private:
+  friend class condition;
+
+  pthread_mutex_t native_ = PTHREAD_MUTEX_INITIALIZER;
+};
+
+/// Holds a mutex for a scope.
+class locked {
+public:
+  explicit locked(mutex& guarded) : mutex_(guarded) { mutex_.lock(); }
+  locked(const locked&) = delete;
+  locked& operator=(const locked&) = delete;
+  ~locked() { mutex_.unlock(); }
+
+private:
+  mutex& mutex_;
+};
+
+class condition {
+public:
+  condition() = default;
+  condition(const condition&) = delete;
+  condition& operator=(const condition&) = delete;
+  ~condition() { ::pthread_cond_destroy(&native_); }
+
+  /// The caller holds the mutex. It may return for no reason.
+  void wait(mutex& guard) noexcept { ::pthread_cond_wait(&native_, &guard.native_); }
+  void notify_all() noexcept { ::pthread_cond_broadcast(&native_); }
+
+private:
+  pthread_cond_t native_ = PTHREAD_COND_INITIALIZER;
+};
+
+/// Its user joins it.
+class thread {
+public:
+  /// Returns false if the system has no thread to give.
+  bool start(void* (*body)(void*), void* argument) noexcept {
+    is_started_ = ::pthread_create(&native_, nullptr, body, argument) == 0;
+    return is_started_;
+  }
+
+  [[nodiscard]] bool is_started() const { return is_started_; }
+
+  /// Does nothing if it was not started.
+  void join() noexcept {
+    if (is_started_) ::pthread_join(native_, nullptr);
+    is_started_ = false;
+  }
+
+private:
+  pthread_t native_{};
+  bool is_started_ = false;
+};
+
+}  // namespace berth::detail

@@ -22,8 +22,16 @@
     !defined(BERTH_DETAIL_MEMORY_SANITIZER)
 #define BERTH_DETAIL_INLINE __attribute__((always_inline)) inline
 #define BERTH_DETAIL_FLATTEN __attribute__((flatten))
+// For what calls the user's lambdas. clang flattens one level only, and g++ stops at a second
+// flatten.
+#if defined(__clang__)
+#define BERTH_DETAIL_THROUGH __attribute__((always_inline, flatten))
+#else
+#define BERTH_DETAIL_THROUGH __attribute__((always_inline))
+#endif
 #else
 #define BERTH_DETAIL_INLINE inline
+#define BERTH_DETAIL_THROUGH
 #define BERTH_DETAIL_FLATTEN
 #endif
 

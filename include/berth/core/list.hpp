@@ -42,6 +42,7 @@ public:
   [[nodiscard]] const T* data() const { return items_; }
   [[nodiscard]] const T* begin() const { return items_; }
   [[nodiscard]] const T* end() const { return items_ + size_; }
+  [[nodiscard]] const T& front() const { return items_[0]; }
   [[nodiscard]] const T& back() const { return items_[size_ - 1]; }
   const T& operator[](std::size_t at) const { return items_[at]; }
 

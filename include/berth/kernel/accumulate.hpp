@@ -17,7 +17,7 @@ BERTH_DETAIL_INLINE auto displaces(const Held& held, const HeldIndex& held_index
                                    const Other& other, const OtherIndex& other_index) {
   using bits = unsigned_of_size<sizeof(type_of<Held>)>;
   const auto best = apply<operation_of(Op)>(held, other);
-  const auto is_best = [&best](const auto& candidate) BERTH_DETAIL_FLATTEN {
+  const auto is_best = [&best](const auto& candidate) BERTH_DETAIL_THROUGH {
     return (bit_cast<bits>(candidate) == bit_cast<bits>(best)) | (candidate != candidate);
   };
   const auto is_earlier =

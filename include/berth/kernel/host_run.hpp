@@ -13,9 +13,8 @@ namespace berth::detail {
 
 /// Visits the items from `begin` to `end` of one row. `state` has the indices of `begin`.
 template <class Set, int Rank, bool Aligned, class Visit>
-BERTH_DETAIL_INLINE BERTH_DETAIL_FLATTEN void walk_row(typename Set::context& state,
-                                                       std::int64_t begin, std::int64_t end,
-                                                       const Visit& visit) {
+BERTH_DETAIL_THROUGH inline void walk_row(typename Set::context& state, std::int64_t begin,
+                                          std::int64_t end, const Visit& visit) {
   std::int64_t& column = state.indices[Rank - 1];
   const std::int64_t gap = compute<binary::subtract>(column, begin);
   if constexpr (Set::width == 1) {
@@ -81,7 +80,7 @@ BERTH_DETAIL_INLINE void reduce_blocks(typename Set::context& state, const launc
                                        std::index_sequence<I...>, const Call& call) {
   using ops = typename Signature::reduced_by;
   std::tuple<block_accumulator<Set, ops::ops[I], result_type<Signature, Set, I>>...> accumulators;
-  const auto visit = [&](std::int64_t item) BERTH_DETAIL_FLATTEN {
+  const auto visit = [&](std::int64_t item) BERTH_DETAIL_THROUGH {
     const auto returned = call(item);
     (std::get<I>(accumulators).add(state, item, result_at<I>(returned)), ...);
   };
@@ -104,8 +103,8 @@ template <class Signature, class Set, class Before>
 BERTH_DETAIL_INLINE void run_items(typename Set::context& state, const launch_range& range,
                                    std::int64_t begin, std::int64_t end, const Before& before) {
   Signature::template with_arguments<Set>(
-      state, [&](const auto&... arguments) BERTH_DETAIL_FLATTEN {
-        const auto call = [&](std::int64_t number) BERTH_DETAIL_FLATTEN {
+      state, [&](const auto&... arguments) BERTH_DETAIL_THROUGH {
+        const auto call = [&](std::int64_t number) BERTH_DETAIL_THROUGH {
           before(number);
           return typename Signature::body{}(item<Set, Signature::rank>{state}, arguments...);
         };

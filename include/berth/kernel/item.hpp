@@ -65,13 +65,13 @@ public:
     auto first = lift_index<Set>(anchor(), begin);
     using counter = decltype(first);
     const auto round = [&](const typename counter::raw_type& raw)
-                           BERTH_DETAIL_FLATTEN { body(counter{raw}); };
+                           BERTH_DETAIL_THROUGH { body(counter{raw}); };
     Set::loop(*state_, first.raw, lift_index<Set>(anchor(), end).raw, round);
   }
 
   template <class Condition, class Body>
   BERTH_DETAIL_INLINE void loop_while(Condition condition, Body body) const {
-    const auto goes_on = [&]() BERTH_DETAIL_FLATTEN {
+    const auto goes_on = [&]() BERTH_DETAIL_THROUGH {
       return lift_condition<Set>(anchor(), condition()).raw;
     };
     Set::loop_while(*state_, goes_on, body);

@@ -168,8 +168,8 @@ struct one_lane {
   // Control
 
   template <class Then, class Otherwise>
-  BERTH_DETAIL_INLINE BERTH_DETAIL_FLATTEN static void when(context&, bool condition, Then& then,
-                                                            Otherwise& otherwise) {
+  BERTH_DETAIL_THROUGH static void when(context&, bool condition, Then& then,
+                                        Otherwise& otherwise) {
     if (condition) {
       then();
     } else {
@@ -178,17 +178,15 @@ struct one_lane {
   }
 
   template <class Body>
-  BERTH_DETAIL_INLINE BERTH_DETAIL_FLATTEN static void loop(context&, std::int64_t begin,
-                                                            std::int64_t end, const Body& body) {
+  BERTH_DETAIL_THROUGH static void loop(context&, std::int64_t begin, std::int64_t end,
+                                        const Body& body) {
     for (std::int64_t counter = begin; counter < end; ++counter) {
       body(counter);
     }
   }
 
   template <class Condition, class Body>
-  BERTH_DETAIL_INLINE BERTH_DETAIL_FLATTEN static void loop_while(context&,
-                                                                  const Condition& condition,
-                                                                  Body& body) {
+  BERTH_DETAIL_THROUGH static void loop_while(context&, const Condition& condition, Body& body) {
     while (condition()) {
       body();
     }

@@ -134,8 +134,8 @@ struct signature {
   }
 
   template <class Set, class User, std::size_t... Positions>
-  BERTH_DETAIL_INLINE BERTH_DETAIL_FLATTEN static void with_each(
-      typename Set::context& state, const User& user, std::index_sequence<Positions...>) {
+  BERTH_DETAIL_THROUGH static void with_each(typename Set::context& state, const User& user,
+                                             std::index_sequence<Positions...>) {
     user(Parameters::template bind<Set>(state, constant<first_slot(Positions)>)...);
   }
 

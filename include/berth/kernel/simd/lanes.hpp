@@ -267,9 +267,8 @@ struct lanes {
   // Control
 
   template <class Condition, class Then, class Otherwise>
-  BERTH_DETAIL_INLINE BERTH_DETAIL_FLATTEN static void when(context& state,
-                                                            const Condition& condition, Then& then,
-                                                            Otherwise& otherwise) {
+  BERTH_DETAIL_THROUGH static void when(context& state, const Condition& condition, Then& then,
+                                        Otherwise& otherwise) {
     if constexpr (all_uniform<Condition>) {
       single::when(state, condition, then, otherwise);
     } else {
@@ -300,9 +299,8 @@ struct lanes {
   }
 
   template <class Condition, class Body>
-  BERTH_DETAIL_INLINE BERTH_DETAIL_FLATTEN static void loop_while(context& state,
-                                                                  const Condition& condition,
-                                                                  Body& body) {
+  BERTH_DETAIL_THROUGH static void loop_while(context& state, const Condition& condition,
+                                              Body& body) {
     const activity outer = state.active;
     state.active.is_full = false;
     while (narrow(state, expanded<bool>(condition()))) {

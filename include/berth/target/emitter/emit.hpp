@@ -1,0 +1,201 @@
+// Turns a kernel's IR into the source of one entry point that runs on a grid of groups.
+#pragma once
+
+#include <berth/ir/function.hpp>
+#include <berth/target/emitter/dialect.hpp>
+#include <berth/target/emitter/entry.hpp>
+#include <berth/target/emitter/grid.hpp>
+#include <berth/target/emitter/item.hpp>
+#include <berth/target/emitter/reduction.hpp>
+
+#include <cstddef>
+#include <string>
+
+namespace berth::detail {
+
+class kernel_emitter {
+public:
+  kernel_emitter(const ir::function& kernel, const dialect& language)
+      : kernel_(kernel),
+        language_(language),
+        index_type_(language.type(scalar_type::int64)),
+        item_(kernel, language, out_) {}
+
+  [[nodiscard]] BERTH_DETAIL_COLD std::string emit() && {
+    write_preamble();
+    write_signature();
+    if (reduces(kernel_)) {
+      write_block();
+    } else {
+      write_grid_item();
+    }
+    out_.close();
+    return out_.source();
+  }
+
+private:
+  BERTH_DETAIL_COLD void write_preamble() {
+    bool has_float64 = false;
+    bool has_int64_atomics = false;
+    for (const ir::instruction& step : kernel_.body) {
+      has_float64 |= step.type == scalar_type::float64;
+      has_int64_atomics |= step.code == ir::opcode::atomic && size_of(step.type) == 8;
+    }
+    if (!kernel_.fast_math) out_.line({language_.forbid_contraction});
+    if (has_float64) out_.line({language_.enable_float64});
+    if (has_int64_atomics) out_.line({language_.enable_int64_atomics});
+  }
+
+  BERTH_DETAIL_COLD void write_signature() {
+    // No restrict: several views may lie in one buffer.
+    const std::string pointer = text({language_.global, language_.type(scalar_type::uint8), "*"});
+    std::string parameters;
+    for (const entry_word& word : entry_words(kernel_)) {
+      const bool is_pointer = word.holds == entry_word::role::memory;
+      append_listed(parameters,
+                    {"\n    ", is_pointer ? pointer.c_str() : index_type_, " ", word.name()}, ",");
+    }
+    out_.open({language_.entry, entry_name(kernel_), "(", parameters, ")"});
+  }
+
+  BERTH_DETAIL_COLD void define(text_pieces name, text_pieces value) {
+    out_.line({"const ", index_type_, " ", text(name), " = ", text(value), ";"});
+  }
+
+  [[nodiscard]] BERTH_DETAIL_COLD std::string query(const char* what, std::size_t dimension) const {
+    return text({"(", index_type_, ")", substitute(what, {dimension})});
+  }
+
+  /// Runs the item that lies at0, at1, ... from the range's origin.
+  BERTH_DETAIL_COLD void write_item() {
+    for (int axis = 0; axis < kernel_.rank; ++axis) {
+      define({"index", axis}, {"origin", axis, " + at", axis});
+    }
+    item_.write();
+  }
+
+  /// Whether the cost of masked loads and stores would show.
+  [[nodiscard]] bool is_short() const {
+    constexpr std::size_t most_instructions = 256;
+    for (const ir::instruction& step : kernel_.body) {
+      if (step.code == ir::opcode::loop || step.code == ir::opcode::repeat) return false;
+    }
+    return kernel_.body.size() <= most_instructions;
+  }
+
+  BERTH_DETAIL_COLD void write_grid_item() {
+    std::string group_is_inside;
+    std::string item_is_inside;
+    for (int axis = 0; axis < kernel_.rank; ++axis) {
+      const std::size_t dimension = dimension_of(axis, kernel_.rank);
+      const std::string group = query(language_.group_id, dimension);
+      if (kernel_.rank == max_rank && dimension == 2) {
+        define({"at", axis}, {group, axis == 0 ? " / size1" : " % size1"});
+        continue;
+      }
+      const std::string size = query(language_.group_size, dimension);
+      define({"at", axis}, {group, " * ", size, " + ", query(language_.local_id, dimension)});
+      append_listed(group_is_inside, {"(", group, " + 1) * ", size, " <= size", axis}, " && ");
+      append_listed(item_is_inside, {"at", axis, " < size", axis}, " && ");
+    }
+    // A CPU driver turns a group into a vector loop, which needs no masks in the first copy.
+    if (is_short()) {
+      out_.open({"if (", group_is_inside, ")"});
+      write_item();
+      out_.reopen({"else if (", item_is_inside, ")"});
+    } else {
+      out_.open({"if (", item_is_inside, ")"});
+    }
+    write_item();
+    out_.close();
+  }
+
+  BERTH_DETAIL_COLD void for_each_yield(void (reduction_emitter::*write)() const) {
+    for (ir::value_id id = 0; id < static_cast<ir::value_id>(kernel_.body.size()); ++id) {
+      if (kernel_[id].code != ir::opcode::yield) continue;
+      (reduction_emitter{kernel_, id, language_, out_}.*write)();
+    }
+  }
+
+  BERTH_DETAIL_COLD void open_lanes(text_piece count) {
+    out_.open({"for (", index_type_, " lane = member; lane < ", count, "; lane += members)"});
+  }
+
+  /// One group reduces one block. Each member looks after every `members`-th accumulator, so only
+  /// the fold needs barriers.
+  BERTH_DETAIL_COLD void write_block() {
+    for_each_yield(&reduction_emitter::declare);
+    define({"member"}, {query(language_.local_id, 0)});
+    define({"members"}, {query(language_.group_size, 0)});
+    define({"block"}, {"first_block + ", query(language_.group_id, 0)});
+    open_lanes(block_accumulators);
+    for_each_yield(&reduction_emitter::reset);
+    out_.close();
+
+    write_rounds();
+
+    out_.open({"for (int step = ", block_accumulators / 2, "; step > 0; step /= 2)"});
+    out_.line({language_.barrier});
+    open_lanes("step");
+    for_each_yield(&reduction_emitter::fold);
+    out_.close();
+    out_.close();
+    out_.open({"if (member == 0)"});
+    for_each_yield(&reduction_emitter::finish);
+    out_.close();
+  }
+
+  /// A round gives each accumulator one item. It goes by runs within one row, so that a lone member
+  /// divides once for a run, and the loop over the run can be vectorized.
+  BERTH_DETAIL_COLD void write_rounds() {
+    const int last = kernel_.rank - 1;
+    std::string total;
+    for (int axis = 0; axis <= last; ++axis) {
+      append_listed(total, {"size", axis}, " * ");
+    }
+    define({"left"}, {total, " - block * ", block_items});
+    out_.open({substitute("for ($0 done = 0; done < left && done < $1; done += $2)",
+                          {index_type_, block_items, block_accumulators})});
+    define({"first"}, {"block * ", block_items, " + done"});
+    define({"lanes"}, {substitute("left - done < $0 ? left - done : $0", {block_accumulators})});
+    if (last == 0) {
+      open_lanes("lanes");
+      define({"at0"}, {"first + lane"});
+    } else {
+      out_.open({"for (", index_type_, " lane = member; lane < lanes;)"});
+      write_row_start();
+      out_.open({"for (; lane < run_end; lane += members)"});
+      define({"at", last}, {"lane - row_start"});
+    }
+    write_item();
+    out_.close();
+    if (last != 0) out_.close();
+    out_.close();
+  }
+
+  BERTH_DETAIL_COLD void write_row_start() {
+    const int last = kernel_.rank - 1;
+    define({"rest", last - 1}, {"(first + lane) / size", last});
+    for (int axis = last - 1; axis > 0; --axis) {
+      define({"at", axis}, {"rest", axis, " % size", axis});
+      define({"rest", axis - 1}, {"rest", axis, " / size", axis});
+    }
+    define({"at0"}, {"rest0"});
+    define({"row_start"}, {"rest", last - 1, " * size", last, " - first"});
+    define({"row_end"}, {"row_start + size", last});
+    define({"run_end"}, {"row_end < lanes ? row_end : lanes"});
+  }
+
+  const ir::function& kernel_;
+  const dialect& language_;
+  const char* index_type_;
+  source_writer out_;
+  item_emitter item_;
+};
+
+/// The entry point is called `entry_name(kernel)`, and takes `entry_words(kernel)`.
+inline std::string emit_source(const ir::function& kernel, const dialect& language) {
+  return kernel_emitter{kernel, language}.emit();
+}
+
+}  // namespace berth::detail

@@ -1,0 +1,127 @@
+// Builds a generated kernel for one device, or takes its binary from the disk cache.
+#pragma once
+
+#include <berth/backends/opencl/device.hpp>
+#include <berth/target/artifact.hpp>
+#include <berth/target/emitter/entry.hpp>
+#include <berth/target/emitter/grid.hpp>
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace berth::detail::cl {
+
+class program_builder {
+public:
+  program_builder(const opened_device& on, const artifact& code)
+      : on_(on), api_(on.driver.api), code_(code) {}
+
+  /// The kernel keeps its program alive.
+  [[nodiscard]] BERTH_DETAIL_COLD owned_kernel build() const {
+    const std::string key =
+        cache_key({kinds::opencl::name, on_.identity, code_.options, code_.entry, code_.source});
+    status result = success;
+    if (const owned_program cached = from_binary(on_.cache.find(key)); cached.get()) {
+      owned_kernel found = kernel_of(cached, result);
+      if (result == success) return found;
+    }
+    const owned_program built = from_source();
+    owned_kernel made = kernel_of(built, result);
+    check("clCreateKernel", result);
+    if (on_.cache.prepare()) save(key, built);
+    return made;
+  }
+
+private:
+  [[nodiscard]] status compile(const owned_program& made) const {
+    return api_.build_program(made.get(), 1, &on_.id, code_.options.c_str(), nullptr, nullptr);
+  }
+
+  [[nodiscard]] owned_kernel kernel_of(const owned_program& built, status& result) const {
+    return {on_.driver, api_.create_kernel(built.get(), code_.entry.c_str(), &result)};
+  }
+
+  /// None if there is no binary, or if the driver no longer takes it.
+  [[nodiscard]] BERTH_DETAIL_COLD owned_program from_binary(const std::string& binary) const {
+    if (binary.empty()) return {};
+    const size length = binary.size();
+    const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
+    status result = success;
+    owned_program made{on_.driver, api_.create_program_with_binary(on_.context, 1, &on_.id, &length,
+                                                                   &bytes, nullptr, &result)};
+    if (result != success || compile(made) != success) return {};
+    return made;
+  }
+
+  [[nodiscard]] BERTH_DETAIL_COLD owned_program from_source() const {
+    const char* source = code_.source.c_str();
+    status result = success;
+    owned_program made{on_.driver,
+                       api_.create_program_with_source(on_.context, 1, &source, nullptr, &result)};
+    check("clCreateProgramWithSource", result);
+    result = compile(made);
+    if (result == success) return made;
+
+    const std::string log =
+        as_text(query_bytes("clGetProgramBuildInfo", [&](size bytes, void* value, size* needed) {
+          return api_.get_program_build_info(made.get(), on_.id, program_build_log, bytes, value,
+                                             needed);
+        }));
+    const errc code = code_of(result);
+    fail(code == errc::device_failed ? errc::compile_failed : code,
+         {failure_text("clBuildProgram", result), log.empty() ? "" : ":\n", log});
+  }
+
+  /// A driver that gives no binary only loses the cache.
+  BERTH_DETAIL_COLD void save(const std::string& key, const owned_program& built) const {
+    size length = 0;
+    const status measured =
+        api_.get_program_info(built.get(), program_binary_sizes, sizeof length, &length, nullptr);
+    if (measured != success || length == 0) return;
+    std::string binary(length, '\0');
+    char* bytes = binary.data();
+    const status fetched =
+        api_.get_program_info(built.get(), program_binaries, sizeof bytes, &bytes, nullptr);
+    if (fetched == success) on_.cache.store(key, binary);
+  }
+
+  const opened_device& on_;
+  const functions& api_;
+  const artifact& code_;
+};
+
+/// Launches of one device never overlap, so setting the kernel's arguments needs no lock.
+struct loaded_kernel {
+  BERTH_DETAIL_COLD loaded_kernel(const opened_device& on, const artifact& code)
+      : words(entry_words(code.kernel)), is_reduction(reduces(code.kernel)), groups(on.groups) {
+    on.driver.require_usable();
+    if (8 * words.size() > on.most_parameter_bytes) {
+      fail(errc::unsupported,
+           {"its arguments take ", 8 * words.size(), " bytes, but the device allows ",
+            on.most_parameter_bytes, ". Pass large structs in a buffer"});
+    }
+    handle = program_builder{on, code}.build();
+
+    size allowed = 0;
+    check("clGetKernelWorkGroupInfo",
+          on.driver.api.get_kernel_work_group_info(handle.get(), on.id, kernel_work_group_size,
+                                                   sizeof allowed, &allowed, nullptr));
+    groups.items = at_most(at_most(groups.items, static_cast<std::int64_t>(allowed)),
+                           best_group_size(on.is_cpu));
+  }
+
+  std::vector<entry_word> words;
+  bool is_reduction;
+  group_limits groups;
+  owned_kernel handle;
+
+private:
+  /// On a CPU, a lone member takes a block's items in order, as vector loads.
+  [[nodiscard]] std::int64_t best_group_size(bool on_cpu) const {
+    if (is_reduction) return on_cpu ? 1 : block_accumulators;
+    return 256;
+  }
+};
+
+}  // namespace berth::detail::cl

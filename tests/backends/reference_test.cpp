@@ -93,10 +93,10 @@ TEST_CASE("reference reports an access outside its view", "[reference]") {
   check_error(outside, {"argument 2 has extent 2", "item 0 writes index 2"}, [&] {
     ex.launch(scatter, extent{1}, line{ex, words{2}}, y).wait();
   });
-  check_error(outside, {"writes index -1"},
+  check_error(outside, {"'move_up'", "index -1"},
               [&] { ex.launch(move_up, extent{1}, -1, x.slice(1, 8)).wait(); });
   check_error(outside, {"has extent 0"},
-              [&] { ex.launch(move_up, extent{1}, 0, x.slice(0, 0)).wait(); });
+              [&] { ex.launch(scatter, extent{1}, y, x.slice(0, 0)).wait(); });
   CHECK(ex.read(x) == test::counting(8));
 
   const auto image = x.reshape(extent{4, 2});
@@ -219,8 +219,9 @@ TEST_CASE("checked keeps a faulty kernel from the device", "[checked]") {
   test::machine machine;
   const berth::executor<suspect> ex{"mock"};
   berth::buffer<word, suspect> x{ex, words{1, 2}};
-  check_error(errc::out_of_bounds, {"item 2"},
-              [&] { ex.launch(test::step, extent{3}, 0u, x).wait(); });
+  berth::buffer<word, suspect> places{ex, words{2}};
+  check_error(errc::out_of_bounds, {"item 0 writes index 2"},
+              [&] { ex.launch(scatter, extent{1}, places, x).wait(); });
   CHECK(machine[0].launches == 0);
   test::append_digit(x, 3);
   CHECK(ex.read(x) == words{13, 23});

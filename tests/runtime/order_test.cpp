@@ -311,6 +311,36 @@ TEST_CASE("the executor reports separate failures one by one", "[order]") {
   s.ex.wait();
 }
 
+TEST_CASE("a reduction whose failure another thread reports gives no wrong result", "[order]") {
+  scene s{"mock://0", "cpu"};
+  s.board.on_launch = [calls = 0]() mutable {
+    if (++calls % 2 == 0) throw std::runtime_error{"overheated"};
+  };
+  const auto ignoring_errors = [](const std::function<void()>& action) {
+    try {
+      action();
+    } catch (const berth::error&) {
+      return;
+    }
+  };
+  std::atomic<bool> goes_on = true;
+  std::thread reporter{[&] {
+    while (goes_on) {
+      ignoring_errors([&] { s.ex.wait(); });
+    }
+  }};
+  for (test::word round = 0; round < 300; ++round) {
+    ignoring_errors([&] {
+      const berth::event filled = s.ex.fill(s.x, round);
+      const test::word sum = s.ex.reduce(berth::sum, test::element, extent{1}, s.x);
+      filled.wait();
+      CHECK(sum == round);
+    });
+  }
+  goes_on = false;
+  reporter.join();
+}
+
 TEST_CASE("whatever a backend throws becomes an error that names the work", "[order]") {
   on_each_scene([](scene& s) {
     s.board.on_launch = [] { throw 7; };

@@ -143,15 +143,21 @@ TEST_CASE("objects are destroyed in any order, and on any thread", "[process]") 
   }
 }
 
-TEST_CASE("static buffers may have work queued when the program ends", "[process]") {
-  // Made before any device, and so destroyed after whatever those start. A fault shows at exit.
+// The next test runs this one in a process of its own.
+TEST_CASE("leaves work queued", "[.exit]") {
+  // Made before any device, and so destroyed after all that their drivers make.
   static std::vector<line> kept;
   test::on_each_device([](executor& ex) {
     line& x = kept.emplace_back(ex, words(5000, 1));
-    append_digit(x, 2);
-    CHECK(ex.read(x.slice(0, 1)) == words{12});
-    append_digit(x, 3);
+    CHECK(append_digit(x, 2).poll() != berth::event_state::failed);
   });
+}
+
+TEST_CASE("static buffers may have work queued when the program ends", "[process]") {
+  // With no cache, PoCL is still compiling on a thread of its own when `main` returns.
+  const std::string program = "/proc/" + std::to_string(::getpid()) + "/exe";
+  const std::string command = "POCL_KERNEL_CACHE=0 " + program + " '[exit]' > /dev/null";
+  CHECK(std::system(command.c_str()) == 0);
 }
 
 TEST_CASE("a thousand scalars and sizes need one compile", "[process]") {

@@ -233,7 +233,7 @@ TEST_CASE("verify refuses each kind of broken IR") {
   check(unfit);
   first(kernel, opcode::atomic).variant = 9;
   check(unfit);
-  kernel.formats.clear();
+  first(kernel, opcode::print).immediate = 1;
   check(unfit);
   kernel.formats[0] = "no gap for the value";
   check(unfit);

@@ -3,14 +3,14 @@
 #include <berth/berth.hpp>
 
 using host = berth::affinity<0, berth::cpu>;
-using other = berth::affinity<1, berth::cpu>;
+using second = berth::affinity<1, berth::cpu>;
 
 constexpr auto body = [](auto k, auto x) { x[k.index()] = 1; };
 constexpr berth::kernel work{"work", body};
 
-void run(berth::buffer<float, other>& x) {
+void run(berth::buffer<float, second>& x) {
 #ifdef BERTH_TEST_CORRECTED
-  berth::executor<host, other> ex;
+  berth::executor<host, second> ex;
 #else
   berth::executor<host> ex;
 #endif

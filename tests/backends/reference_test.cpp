@@ -287,6 +287,6 @@ TEST_CASE("checked wraps any_of, and a right device passes", "[checked]") {
     berth::buffer<word, wrapped> next{ex, extent{1}};
     berth::buffer<word, wrapped> turns{ex, extent{5000}, berth::uninitialized};
     ex.launch(take_turns, turns.extent(), next, turns);
-    CHECK(ex.reduce(berth::sum, test::element, turns.extent(), turns) == 5000 * 4999 / 2);
+    CHECK(ex.reduce(berth::sum, test::element, turns.extent(), turns) == 5000u * 4999 / 2);
   }
 }

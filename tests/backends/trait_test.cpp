@@ -141,7 +141,7 @@ TEST_CASE("a kernel that needs what the device lacks is refused", "[trait]") {
       check_error(errc::unsupported, {"'halve'", "mock://1", "double"}, uses_double);
       check_error(errc::unsupported, {"'count'", "64-bit atomics"}, uses_atomics);
     }
-    CHECK(ex.read(x)[0] == (is_able ? 4 : 8));
+    CHECK(ex.read(x)[0] == (is_able ? 4u : 8u));
     CHECK(ex.read(total)[0] == (is_able ? 5 : 0));
   }
 }

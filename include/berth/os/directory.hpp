@@ -1,6 +1,7 @@
 // Folders that hold files for this user alone.
 #pragma once
 
+#include <berth/core/list.hpp>
 #include <berth/core/text.hpp>
 
 #include <dirent.h>
@@ -9,9 +10,7 @@
 #include <unistd.h>
 
 #include <cstdint>
-#include <memory>
 #include <string>
-#include <vector>
 
 namespace berth::detail {
 
@@ -60,16 +59,19 @@ struct listed_file {
 };
 
 /// The regular files directly in a folder, or none if it cannot be read.
-BERTH_DETAIL_COLD inline std::vector<listed_file> list_files(const std::string& folder) {
-  struct closer {
-    void operator()(::DIR* stream) const { ::closedir(stream); }
+BERTH_DETAIL_COLD inline list<listed_file> list_files(const std::string& folder) {
+  struct open_folder {
+    ~open_folder() {
+      if (stream) ::closedir(stream);
+    }
+    ::DIR* stream;
   };
-  std::vector<listed_file> files;
-  const std::unique_ptr<::DIR, closer> stream{::opendir(folder.c_str())};
-  while (const ::dirent* const entry = stream ? ::readdir(stream.get()) : nullptr) {
+  list<listed_file> files;
+  const open_folder opened{::opendir(folder.c_str())};
+  ::DIR* const stream = opened.stream;
+  while (const ::dirent* const entry = stream ? ::readdir(stream) : nullptr) {
     struct ::stat status {};
-    if (::fstatat(::dirfd(stream.get()), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0)
-      continue;
+    if (::fstatat(::dirfd(stream), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0) continue;
     if (!S_ISREG(status.st_mode)) continue;
     files.push_back({entry->d_name, static_cast<std::uint64_t>(status.st_size), status.st_mtime});
   }

@@ -2,10 +2,11 @@
 #pragma once
 
 #include <berth/core/error.hpp>
+#include <berth/os/process.hpp>
 
 #include <dlfcn.h>
-#include <pthread.h>
 
+#include <ctime>
 #include <string>
 #include <utility>
 
@@ -17,9 +18,12 @@ public:
   /// Throws `errc::no_device` with the system's reason.
   BERTH_DETAIL_COLD explicit shared_library(std::string name)
       : name_(std::move(name)), handle_(::dlopen(name_.c_str(), RTLD_NOW | RTLD_LOCAL)) {
-    if (handle_) return;
-    const char* const reason = ::dlerror();
-    fail(errc::no_device, {name_, " could not be loaded (", reason ? reason : "no reason", ")"});
+    if (!handle_) {
+      const char* const reason = ::dlerror();
+      fail(errc::no_device, {name_, " could not be loaded (", reason ? reason : "no reason", ")"});
+    }
+    forks_ = count_forks();
+    forks_when_loaded_ = *forks_;
   }
 
   /// Throws `errc::no_device` if the library lacks the function.
@@ -33,9 +37,9 @@ public:
 
 private:
   /// Reading this costs less than asking the system for the process's id at every launch.
-  BERTH_DETAIL_COLD static const unsigned* fork_counter() {
+  BERTH_DETAIL_COLD static const unsigned* count_forks() {
     static unsigned forks = 0;
-    [[maybe_unused]] static const int status = ::pthread_atfork(nullptr, nullptr, [] { ++forks; });
+    call_in_forked_child([] { ++forks; });
     return &forks;
   }
 
@@ -47,8 +51,14 @@ private:
 
   std::string name_;
   void* handle_;
-  const unsigned* forks_ = fork_counter();
-  unsigned forks_when_loaded_ = *forks_;
+  const unsigned* forks_ = nullptr;
+  unsigned forks_when_loaded_ = 0;
 };
+
+/// Paces a loop that polls a library for something that it offers no wait for.
+inline void sleep_briefly() {
+  const std::timespec pause{0, 200'000};
+  ::nanosleep(&pause, nullptr);
+}
 
 }  // namespace berth::detail

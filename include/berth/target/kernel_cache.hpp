@@ -4,15 +4,16 @@
 #include <berth/core/error.hpp>
 #include <berth/os/directory.hpp>
 #include <berth/os/file.hpp>
+#include <berth/os/process.hpp>
 #include <berth/target/checksum.hpp>
 
 #include <cstdint>
 #include <cstdlib>
 #include <initializer_list>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 namespace berth::detail {
 
@@ -43,10 +44,10 @@ BERTH_DETAIL_COLD inline std::string cache_folder_from_environment() {
     return lowered(chosen) == "off" ? "" : chosen;
   }
   // The XDG specification has relative paths ignored.
-  const char* const caches = std::getenv("XDG_CACHE_HOME");
-  if (caches && caches[0] == '/') return text({caches, "/berth"});
-  const char* const home = std::getenv("HOME");
-  return home && home[0] == '/' ? text({home, "/.cache/berth"}) : "";
+  const std::string_view caches = environment_value("XDG_CACHE_HOME");
+  if (caches.starts_with('/')) return text({caches, "/berth"});
+  const std::string_view home = environment_value("HOME");
+  return home.starts_with('/') ? text({home, "/.cache/berth"}) : "";
 }
 
 /// Any number of threads and processes may share a folder. Trouble with files is never an error.
@@ -57,25 +58,24 @@ public:
   explicit kernel_cache(std::string folder, std::uint64_t capacity = usual_capacity)
       : folder_(std::move(folder)), capacity_(capacity) {}
 
-  /// Empty for a miss.
-  [[nodiscard]] BERTH_DETAIL_COLD std::string find(std::string_view key) const {
+  [[nodiscard]] BERTH_DETAIL_COLD std::optional<std::string> find(std::string_view key) const {
     const std::string path = path_of(key);
     // A binary is code that this process will run.
-    if (!is_protected_folder(folder_) || !is_protected_file(path)) return {};
+    if (!is_protected_folder(folder_) || !is_protected_file(path)) return std::nullopt;
     std::string contents;
     try {
       input_file file{path};
-      if (file.size() > capacity_) return {};
+      if (file.size() > capacity_) return std::nullopt;
       contents = file.read_rest();
     } catch (const error&) {
-      return {};
+      return std::nullopt;
     }
     const std::size_t framing = entry(key, {}).size();
-    if (contents.size() < framing) return {};
+    if (contents.size() < framing) return std::nullopt;
     const std::string_view binary{contents.data() + framing - checksum_bytes,
                                   contents.size() - framing};
     // This holds the version, the key, both lengths and the checksum against what they must be.
-    if (contents != entry(key, binary)) return {};
+    if (contents != entry(key, binary)) return std::nullopt;
     touch_file(path);
     return std::string{binary};
   }
@@ -130,7 +130,7 @@ private:
 
   /// Removes the entries that were used longest ago, until the rest fit.
   BERTH_DETAIL_COLD void trim(const std::string& newest) const {
-    std::vector<listed_file> files = list_files(folder_);
+    list<listed_file> files = list_files(folder_);
     for (;;) {
       std::uint64_t total = 0;
       listed_file* oldest = nullptr;

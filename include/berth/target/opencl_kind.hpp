@@ -26,6 +26,15 @@ inline constexpr dialect opencl_dialect{
     .forbid_contraction = "#pragma OPENCL FP_CONTRACT OFF",
     .enable_float64 = "#pragma OPENCL EXTENSION cl_khr_fp64 : enable",
     .enable_int64_atomics = "#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable",
+    // PoCL's own floor, ceil and rint take many instructions where an x86 processor has one.
+    .define_functions =
+        "#if defined(__clang__) && defined(__FMA__)\n"
+        "#define FLOAT_FUNCTION(name) __builtin_##name##f\n"
+        "#define DOUBLE_FUNCTION(name) __builtin_##name\n"
+        "#else\n"
+        "#define FLOAT_FUNCTION(name) name\n"
+        "#define DOUBLE_FUNCTION(name) name\n"
+        "#endif",
     .entry = "kernel void ",
     .global = "global ",
     .shared = "local ",
@@ -34,8 +43,8 @@ inline constexpr dialect opencl_dialect{
     .group_size = "get_local_size($0)",
     .local_id = "get_local_id($0)",
     .bit_cast = "as_$0($1)",
-    .float_function = "$0($1)",
-    .double_function = "$0($1)",
+    .float_function = "FLOAT_FUNCTION($0)($1)",
+    .double_function = "DOUBLE_FUNCTION($0)($1)",
     .load_bytes = "as_$0(vload$1(0, $2))",
     .store_bytes = "vstore$1(as_uchar$1($3), 0, $2)",
     // The 64-bit minimum and maximum belong to a further extension.

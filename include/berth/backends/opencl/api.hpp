@@ -35,6 +35,7 @@ using flags = std::uint64_t;
 using size = std::size_t;
 
 inline constexpr status success = 0;
+inline constexpr status running = 1;
 inline constexpr status device_not_available = -2;
 inline constexpr status mem_object_allocation_failure = -4;
 inline constexpr status out_of_resources = -5;

@@ -63,10 +63,12 @@ struct opened_device {
     is_cpu = (source.device_number(index, device_type) & device_type_cpu) != 0;
     groups = group_limits_of(source, index);
     most_parameter_bytes = source.device_number(index, device_max_parameter_size);
-    identity = cache_key(
-        {source.platform_text(index, platform_name), source.platform_text(index, platform_version),
-         source.device_text(index, device_name), source.device_text(index, device_version),
-         source.device_text(index, driver_version)});
+    const std::string maker = source.platform_text(index, platform_name);
+    is_pocl = maker == "Portable Computing Language";
+    identity = cache_key({maker, source.platform_text(index, platform_version),
+                          source.device_text(index, device_name),
+                          source.device_text(index, device_version),
+                          source.device_text(index, driver_version)});
     status result = success;
     queue = {source, source.api.create_command_queue(context, id, 0, &result)};
     check("clCreateCommandQueue", result);
@@ -78,6 +80,7 @@ struct opened_device {
   owned_queue queue;
 
   bool is_cpu = false;
+  bool is_pocl = false;
   group_limits groups{};
   std::uint64_t most_parameter_bytes = 0;
 

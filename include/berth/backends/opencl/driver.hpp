@@ -3,13 +3,15 @@
 
 #include <berth/backends/opencl/api.hpp>
 #include <berth/core/error.hpp>
+#include <berth/core/list.hpp>
+#include <berth/os/process.hpp>
 #include <berth/os/shared_library.hpp>
+#include <berth/os/thread.hpp>
 
-#include <cstdlib>
-#include <mutex>
+#include <cstdint>
 #include <string>
+#include <string_view>
 #include <utility>
-#include <vector>
 
 namespace berth::detail::cl {
 
@@ -55,8 +57,8 @@ inline std::string as_text(const std::string& bytes) {
 }
 
 BERTH_DETAIL_COLD inline std::string library_name() {
-  const char* const chosen = std::getenv("BERTH_OPENCL_LIBRARY");
-  return chosen && chosen[0] != '\0' ? chosen : "libOpenCL.so.1";
+  const std::string_view chosen = environment_value("BERTH_OPENCL_LIBRARY");
+  return text({chosen.empty() ? "libOpenCL.so.1" : chosen});
 }
 
 class driver {
@@ -71,7 +73,7 @@ public:
       absence_ = text({library, " found no platform. Install an OpenCL driver"});
       return;
     }
-    std::vector<platform> platforms(count);
+    list<platform> platforms(count);
     check("clGetPlatformIDs", api.get_platform_ids(count, platforms.data(), nullptr));
     for (const platform each : platforms) {
       add_devices(each);
@@ -103,7 +105,7 @@ public:
 
   /// Every queue on the device shares it. It is kept, since making one again can take seconds.
   [[nodiscard]] BERTH_DETAIL_COLD context context_at(size index) {
-    const std::lock_guard lock{contexts_};
+    const locked making{contexts_};
     listing& entry = devices_[index];
     if (entry.context) return entry.context;
     const std::intptr_t properties[] = {context_platform,
@@ -154,7 +156,7 @@ private:
   BERTH_DETAIL_COLD void add_devices(platform owner) {
     word count = 0;
     status result = api.get_device_ids(owner, device_type_all, 0, nullptr, &count);
-    std::vector<device> found(result == success ? count : 0);
+    list<device> found(result == success ? count : 0);
     if (!found.empty()) {
       result = api.get_device_ids(owner, device_type_all, count, found.data(), nullptr);
     }
@@ -170,9 +172,9 @@ private:
   }
 
   shared_library library_;
-  std::vector<listing> devices_;
+  list<listing> devices_;
   std::string absence_;
-  std::mutex contexts_;
+  mutex contexts_;
 };
 
 /// Holds one reference to an object of the driver, or none.

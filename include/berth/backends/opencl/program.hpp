@@ -3,12 +3,13 @@
 
 #include <berth/backends/opencl/device.hpp>
 #include <berth/target/artifact.hpp>
+#include <berth/target/emitter/emit.hpp>
 #include <berth/target/emitter/entry.hpp>
 #include <berth/target/emitter/grid.hpp>
 
 #include <cstdint>
+#include <optional>
 #include <string>
-#include <vector>
 
 namespace berth::detail::cl {
 
@@ -22,14 +23,21 @@ public:
     const std::string key =
         cache_key({kinds::opencl::name, on_.identity, code_.options, code_.entry, code_.source});
     status result = success;
-    if (const owned_program cached = from_binary(on_.cache.find(key)); cached.get()) {
+    const std::optional<std::string> binary = on_.cache.find(key);
+    if (const owned_program cached = from_binary(binary); cached.get()) {
       owned_kernel found = kernel_of(cached, result);
       if (result == success) return found;
     }
     const owned_program built = from_source();
     owned_kernel made = kernel_of(built, result);
     check("clCreateKernel", result);
-    if (on_.cache.prepare()) save(key, built);
+    if (on_.is_pocl && !binary) {
+      // Asked for a binary, PoCL compiles once more. An empty entry notes this build, so that only
+      // kernels that come again pay for that.
+      on_.cache.store(key, {});
+    } else if (on_.cache.prepare()) {
+      save(key, built);
+    }
     return made;
   }
 
@@ -43,10 +51,11 @@ private:
   }
 
   /// None if there is no binary, or if the driver no longer takes it.
-  [[nodiscard]] BERTH_DETAIL_COLD owned_program from_binary(const std::string& binary) const {
-    if (binary.empty()) return {};
-    const size length = binary.size();
-    const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
+  [[nodiscard]] BERTH_DETAIL_COLD owned_program
+  from_binary(const std::optional<std::string>& binary) const {
+    if (!binary || binary->empty()) return {};
+    const size length = binary->size();
+    const auto* bytes = reinterpret_cast<const unsigned char*>(binary->data());
     status result = success;
     owned_program made{on_.driver, api_.create_program_with_binary(on_.context, 1, &on_.id, &length,
                                                                    &bytes, nullptr, &result)};
@@ -91,6 +100,14 @@ private:
   const artifact& code_;
 };
 
+/// A CPU driver runs a group as one loop on one core. There, a lone member takes a block's items
+/// as vectors, and small groups spread even a few long items over the cores.
+inline std::int64_t best_group_size(const opened_device& on, const ir::function& code) {
+  if (reduces(code)) return on.is_cpu ? 1 : block_accumulators;
+  if (!on.is_cpu) return 256;
+  return is_short(code) ? 1024 : 64;
+}
+
 /// Launches of one device never overlap, so setting the kernel's arguments needs no lock.
 struct loaded_kernel {
   BERTH_DETAIL_COLD loaded_kernel(const opened_device& on, const artifact& code)
@@ -107,21 +124,32 @@ struct loaded_kernel {
     check("clGetKernelWorkGroupInfo",
           on.driver.api.get_kernel_work_group_info(handle.get(), on.id, kernel_work_group_size,
                                                    sizeof allowed, &allowed, nullptr));
-    groups.items = at_most(at_most(groups.items, static_cast<std::int64_t>(allowed)),
-                           best_group_size(on.is_cpu));
+    groups.items = capped(capped(groups.items, static_cast<std::int64_t>(allowed)),
+                          best_group_size(on, code.kernel));
   }
 
-  std::vector<entry_word> words;
+  /// PoCL compiles a kernel anew for each shape of group, and for small and large grids.
+  [[nodiscard]] bool is_first_use(const per_dimension& group, const per_dimension& counts) {
+    constexpr std::int64_t large_grid = 65535;
+    std::int64_t variant = 0;
+    bool is_large = false;
+    for (size dimension = 0; dimension < 3; ++dimension) {
+      variant = variant << 20 | group[dimension];
+      is_large |= group[dimension] * counts[dimension] >= large_grid;
+    }
+    if (is_large) variant = -variant;
+    for (const std::int64_t used : variants) {
+      if (used == variant) return false;
+    }
+    variants.push_back(variant);
+    return true;
+  }
+
+  list<entry_word> words;
   bool is_reduction;
   group_limits groups;
   owned_kernel handle;
-
-private:
-  /// On a CPU, a lone member takes a block's items in order, as vector loads.
-  [[nodiscard]] std::int64_t best_group_size(bool on_cpu) const {
-    if (is_reduction) return on_cpu ? 1 : block_accumulators;
-    return 256;
-  }
+  list<std::int64_t> variants;
 };
 
 }  // namespace berth::detail::cl

@@ -13,6 +13,14 @@
 
 namespace berth::detail::cl {
 
+/// It counts down to `success` as the command proceeds, and is negative after a failure.
+inline status state_of(const driver& source, const owned_event& end) {
+  status state = success;
+  check("clGetEventInfo", source.api.get_event_info(end.get(), event_command_execution_status,
+                                                    sizeof state, &state, nullptr));
+  return state;
+}
+
 /// Each command waits for the event of the one before it. The queue keeps the order anyway, but
 /// only so does a failure reach the last event.
 class submission {
@@ -20,11 +28,11 @@ public:
   using arguments = std::span<const basic_argument<owned_memory>>;
 
   explicit submission(const opened_device& on)
-      : driver_(on.driver), api_(on.driver.api), queue_(on.queue.get()) {
+      : driver_(on.driver), api_(on.driver.api), queue_(on.queue.get()), is_pocl_(on.is_pocl) {
     driver_.require_usable();
   }
 
-  void launch(const loaded_kernel& code, const launch_range& range, arguments given) {
+  void launch(loaded_kernel& code, const launch_range& range, arguments given) {
     // A reduction's grid has one group for each block.
     const launch_range grid =
         code.is_reduction ? launch_range{1, {}, {divide_up(range.size(), block_items)}} : range;
@@ -34,7 +42,9 @@ public:
     for (grid_walker grids{grid, covered, most_groups}; !grids.done(); grids.advance()) {
       const launch_range& piece = grids.piece();
       set_arguments(code, code.is_reduction ? range : piece, piece.origin[0], given);
-      run_grid(code.handle.get(), grids.groups(), group);
+      const per_dimension groups = grids.groups();
+      run_grid(code.handle.get(), groups, group);
+      if (is_pocl_ && code.is_first_use(group, groups)) await_start();
     }
   }
 
@@ -104,9 +114,18 @@ private:
         group_items);
   }
 
+  /// PoCL finishes compiling on a thread of its own, and crashes if the process exits meanwhile.
+  BERTH_DETAIL_COLD void await_start() const {
+    check("clFlush", api_.flush(queue_));
+    while (state_of(driver_, last_) > running) {
+      sleep_briefly();
+    }
+  }
+
   const driver& driver_;
   const functions& api_;
   queue queue_;
+  bool is_pocl_;
   owned_event last_;
 };
 
@@ -114,9 +133,7 @@ private:
 inline bool has_ended(const driver& source, const owned_event& end) {
   source.require_usable();
   if (!end.get()) return true;
-  status state = success;
-  check("clGetEventInfo", source.api.get_event_info(end.get(), event_command_execution_status,
-                                                    sizeof state, &state, nullptr));
+  const status state = state_of(source, end);
   if (state < 0) fail_call("a command in the queue", state);
   return state == success;
 }

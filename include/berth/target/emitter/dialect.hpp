@@ -19,6 +19,7 @@ struct dialect {
   const char* forbid_contraction;
   const char* enable_float64;
   const char* enable_int64_atomics;
+  const char* define_functions;
 
   const char* entry;   ///< What stands before the kernel's name.
   const char* global;  ///< Qualifies what a pointer to a buffer points to.

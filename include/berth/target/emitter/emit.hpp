@@ -13,6 +13,15 @@
 
 namespace berth::detail {
 
+/// Whether an item does so little that masked accesses, or the start of a group, would show.
+BERTH_DETAIL_COLD inline bool is_short(const ir::function& kernel) {
+  constexpr std::size_t most_instructions = 256;
+  for (const ir::instruction& step : kernel.body) {
+    if (step.code == ir::opcode::loop || step.code == ir::opcode::repeat) return false;
+  }
+  return kernel.body.size() <= most_instructions;
+}
+
 class kernel_emitter {
 public:
   kernel_emitter(const ir::function& kernel, const dialect& language)
@@ -37,13 +46,16 @@ private:
   BERTH_DETAIL_COLD void write_preamble() {
     bool has_float64 = false;
     bool has_int64_atomics = false;
+    bool has_calls = false;
     for (const ir::instruction& step : kernel_.body) {
       has_float64 |= step.type == scalar_type::float64;
       has_int64_atomics |= step.code == ir::opcode::atomic && size_of(step.type) == 8;
+      has_calls |= is_real(step.type) && (ir::is_unary(step.code) || step.code == ir::opcode::fma);
     }
     if (!kernel_.fast_math) out_.line({language_.forbid_contraction});
     if (has_float64) out_.line({language_.enable_float64});
     if (has_int64_atomics) out_.line({language_.enable_int64_atomics});
+    if (has_calls) out_.line({language_.define_functions});
   }
 
   BERTH_DETAIL_COLD void write_signature() {
@@ -74,15 +86,6 @@ private:
     item_.write();
   }
 
-  /// Whether the cost of masked loads and stores would show.
-  [[nodiscard]] bool is_short() const {
-    constexpr std::size_t most_instructions = 256;
-    for (const ir::instruction& step : kernel_.body) {
-      if (step.code == ir::opcode::loop || step.code == ir::opcode::repeat) return false;
-    }
-    return kernel_.body.size() <= most_instructions;
-  }
-
   BERTH_DETAIL_COLD void write_grid_item() {
     std::string group_is_inside;
     std::string item_is_inside;
@@ -99,7 +102,7 @@ private:
       append_listed(item_is_inside, {"at", axis, " < size", axis}, " && ");
     }
     // A CPU driver turns a group into a vector loop, which needs no masks in the first copy.
-    if (is_short()) {
+    if (is_short(kernel_)) {
       out_.open({"if (", group_is_inside, ")"});
       write_item();
       out_.reopen({"else if (", item_is_inside, ")"});
@@ -145,35 +148,40 @@ private:
     out_.close();
   }
 
-  /// A round gives each accumulator one item. It goes by runs within one row, so that a lone member
-  /// divides once for a run, and the loop over the run can be vectorized.
+  /// A round gives each accumulator one item, from `first` on. For a lone member, the innermost
+  /// loop is over neighbours in one row, and can be vectorized.
   BERTH_DETAIL_COLD void write_rounds() {
     const int last = kernel_.rank - 1;
     std::string total;
     for (int axis = 0; axis <= last; ++axis) {
       append_listed(total, {"size", axis}, " * ");
     }
-    define({"left"}, {total, " - block * ", block_items});
-    out_.open({substitute("for ($0 done = 0; done < left && done < $1; done += $2)",
-                          {index_type_, block_items, block_accumulators})});
-    define({"first"}, {"block * ", block_items, " + done"});
-    define({"lanes"}, {substitute("left - done < $0 ? left - done : $0", {block_accumulators})});
+    out_.line({index_type_, " first = block * ", block_items, ";"});
+    define({"left"}, {total, " - first"});
+    define({"block_end"}, {"first + (", lesser("left", block_items), ")"});
     if (last == 0) {
+      out_.open({"for (; first < block_end; first += ", block_accumulators, ")"});
+      define({"lanes"}, {lesser("block_end - first", block_accumulators)});
       open_lanes("lanes");
       define({"at0"}, {"first + lane"});
+      write_item();
     } else {
-      out_.open({"for (", index_type_, " lane = member; lane < lanes;)"});
-      write_row_start();
-      out_.open({"for (; lane < run_end; lane += members)"});
-      define({"at", last}, {"lane - row_start"});
+      out_.open({"for (", index_type_, " lane = member; first + lane < block_end;)"});
+      write_row();
+      out_.open({"while (first + lane < run_end)"});
+      define({"lanes"}, {lesser("run_end - first", block_accumulators)});
+      out_.open({"for (; lane < lanes; lane += members)"});
+      define({"at", last}, {"first - row_start + lane"});
+      write_item();
+      out_.close();
+      out_.line({substitute("if (lane >= $0) first += $0, lane = member;", {block_accumulators})});
     }
-    write_item();
     out_.close();
-    if (last != 0) out_.close();
     out_.close();
   }
 
-  BERTH_DETAIL_COLD void write_row_start() {
+  /// Finds the row of item `first + lane`. Division is too slow to be done for each item.
+  BERTH_DETAIL_COLD void write_row() {
     const int last = kernel_.rank - 1;
     define({"rest", last - 1}, {"(first + lane) / size", last});
     for (int axis = last - 1; axis > 0; --axis) {
@@ -181,9 +189,13 @@ private:
       define({"rest", axis - 1}, {"rest", axis, " / size", axis});
     }
     define({"at0"}, {"rest0"});
-    define({"row_start"}, {"rest", last - 1, " * size", last, " - first"});
+    define({"row_start"}, {"rest", last - 1, " * size", last});
     define({"row_end"}, {"row_start + size", last});
-    define({"run_end"}, {"row_end < lanes ? row_end : lanes"});
+    define({"run_end"}, {lesser("row_end", "block_end")});
+  }
+
+  BERTH_DETAIL_COLD static std::string lesser(text_piece a, text_piece b) {
+    return substitute("$0 < $1 ? $0 : $1", {a, b});
   }
 
   const ir::function& kernel_;

@@ -2,13 +2,13 @@
 #pragma once
 
 #include <berth/core/layout.hpp>
+#include <berth/core/list.hpp>
 #include <berth/ir/function.hpp>
 
 #include <cstddef>
 #include <cstdint>
 #include <span>
 #include <string>
-#include <vector>
 
 namespace berth::detail {
 
@@ -62,9 +62,9 @@ inline bool reduces(const ir::function& kernel) {
 }
 
 /// Only what the kernel uses, since a device may take as few as 128 words.
-BERTH_DETAIL_COLD inline std::vector<entry_word> entry_words(const ir::function& kernel) {
+BERTH_DETAIL_COLD inline list<entry_word> entry_words(const ir::function& kernel) {
   using enum entry_word::role;
-  std::vector<entry_word> words;
+  list<entry_word> words;
   const auto add = [&words](entry_word::role holds, int parameter, int axis) BERTH_DETAIL_COLD {
     words.push_back({holds, parameter, axis});
   };

@@ -18,7 +18,7 @@ constexpr std::size_t dimension_of(int axis, int rank) {
   return static_cast<std::size_t>(rank - 1 - axis < 2 ? rank - 1 - axis : 2);
 }
 
-constexpr std::int64_t at_most(std::int64_t number, std::int64_t limit) {
+constexpr std::int64_t capped(std::int64_t number, std::int64_t limit) {
   return number < limit ? number : limit;
 }
 
@@ -27,21 +27,30 @@ struct group_limits {
   per_dimension sizes;
 };
 
-/// A group that wastes few items on a narrow range. Some drivers compile a kernel again for each
-/// shape, so sizes are powers of four or limits, and the first axis has no say.
+/// The largest power of four, or else the limit, that covers `extent` with few items to spare.
+constexpr std::int64_t snug_size(std::int64_t extent, std::int64_t limit) {
+  std::int64_t size = 1;
+  while (size < limit) {
+    const std::int64_t larger = capped(4 * size, limit);
+    const std::int64_t spare = larger - 1 - (extent - 1) % larger;
+    if (spare > extent / 8 + 1) break;
+    size = larger;
+  }
+  return size;
+}
+
+/// Some drivers compile a kernel again for each shape of group. So there are few, and the extent of
+/// the first axis has no say.
 constexpr per_dimension group_for(const launch_range& range, const group_limits& limits) {
   per_dimension group{1, 1, 1};
   std::int64_t room = limits.items;
   const int slowest = range.rank == max_rank ? 2 : 0;
   for (int axis = range.rank - 1; axis >= slowest; --axis) {
     const std::size_t dimension = dimension_of(axis, range.rank);
-    const std::int64_t most = at_most(room, limits.sizes[dimension]);
-    std::int64_t size = axis == 0 ? most : 1;
-    while (size < most && 2 * size <= range.extents[static_cast<std::size_t>(axis)]) {
-      size = at_most(4 * size, most);
-    }
-    group[dimension] = size;
-    room /= size;
+    const std::int64_t most = capped(room, limits.sizes[dimension]);
+    const std::int64_t extent = range.extents[static_cast<std::size_t>(axis)];
+    group[dimension] = axis == 0 ? most : snug_size(extent, most);
+    room /= group[dimension];
   }
   return group;
 }
@@ -62,8 +71,8 @@ public:
       const auto a = static_cast<std::size_t>(axis);
       const std::size_t dimension = dimension_of(axis, range.rank);
       const std::int64_t wanted = divide_up(range.extents[a], group[dimension]);
-      const std::int64_t groups = at_most(wanted, at_most(room[dimension], most_groups));
-      steps_[a] = at_most(range.extents[a], groups * group[dimension]);
+      const std::int64_t groups = capped(wanted, capped(room[dimension], most_groups));
+      steps_[a] = capped(range.extents[a], groups * group[dimension]);
       room[dimension] /= groups;
       most_groups /= groups;
     }
@@ -89,7 +98,7 @@ public:
       const std::int64_t covered = piece_.origin[a] - range_.origin[a] + piece_.extents[a];
       const std::int64_t next = covered == range_.extents[a] ? 0 : covered;
       piece_.origin[a] = range_.origin[a] + next;
-      piece_.extents[a] = at_most(range_.extents[a] - next, steps_[a]);
+      piece_.extents[a] = capped(range_.extents[a] - next, steps_[a]);
       if (next != 0) return;
     }
     done_ = true;

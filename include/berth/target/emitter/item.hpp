@@ -141,7 +141,6 @@ private:
     std::string arguments;
     for (const ir::value_id id : step.operands()) {
       const std::size_t gap = rest.find("{}");
-      if (gap == std::string_view::npos) break;
       append_literally(format, {rest.data(), gap});
       rest.remove_prefix(gap + 2);
 

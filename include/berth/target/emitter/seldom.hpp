@@ -2,9 +2,8 @@
 #pragma once
 
 #include <berth/core/compiler.hpp>
+#include <berth/core/list.hpp>
 #include <berth/ir/function.hpp>
-
-#include <vector>
 
 namespace berth::detail {
 
@@ -64,7 +63,7 @@ private:
     if (branch == none) used.branch = none;
   }
 
-  std::vector<note> notes_;
+  list<note> notes_;
 };
 
 }  // namespace berth::detail

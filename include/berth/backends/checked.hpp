@@ -79,14 +79,14 @@ struct backend_traits<checked<B>> {
   }
 
   static void dispatch(device& both, std::span<const command<checked<B>>> commands) {
-    for (const command<checked<B>>& order : commands) {
+    for_each_command(commands, [&](const command<checked<B>>& order) {
       if (order.type == command_type::launch) {
         launch(both, order);
-        continue;
+        return;
       }
       if (order.type != command_type::download) forward<reference>(both, order);
       forward<B, true>(both, order);
-    }
+    });
   }
 
 private:

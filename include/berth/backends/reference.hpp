@@ -44,21 +44,21 @@ struct backend_traits<reference> {
   }
 
   static void dispatch(device& oracle, std::span<const command<reference>> commands) {
-    for (const command<reference>& order : commands) {
+    for_each_command(commands, [&](const command<reference>& order) {
       if (order.type == command_type::launch) {
         detail::reference_launch{*order.executable, order.arguments}.run(order.range,
                                                                          oracle.prints);
-        continue;
+        return;
       }
       detail::move_bytes(order, 0, order.bytes);
-      if (order.type == command_type::download) continue;
+      if (order.type == command_type::download) return;
       std::byte* const written = order.destination->initialized() + order.destination_offset;
       if (order.type == command_type::copy) {
         std::memcpy(written, order.source->initialized() + order.source_offset, order.bytes);
       } else {
         std::memset(written, 1, order.bytes);
       }
-    }
+    });
   }
 };
 

@@ -177,7 +177,7 @@ BERTH_DETAIL_INLINE T fused_multiply_add(T a, T b, T c) {
 
 /// The least power of two above every value of the integer type. Both real types hold it exactly.
 template <integer To, real From>
-inline constexpr From past_highest = From{2} * static_cast<From>(highest<To> / 2 + 1);
+inline constexpr From past_highest = From{2} * static_cast<From>((highest<To> >> 1) + 1);
 
 template <class To, class From>
 BERTH_DETAIL_INLINE constexpr To convert(From from) {

@@ -15,14 +15,15 @@ BERTH_DETAIL_COLD inline std::string argument_text(int position, const char* lab
   return out;
 }
 
+inline constexpr const char* bounds_advice =
+    "Launch over a smaller range, or guard the access with k.when or load_or";
+
 /// `verb` is "reads" or "writes".
 [[noreturn]] BERTH_DETAIL_COLD inline void fail_outside(const std::string& argument,
                                                         const layout& view, const std::string& item,
                                                         const char* verb, const per_axis& indices) {
-  fail(errc::out_of_bounds,
-       {argument, " has extent ", extent_text(view), ", but item ", item, " ", verb, " index ",
-        index_text(indices, view.rank),
-        ". Launch over a smaller range, or guard the access with k.when or load_or"});
+  fail(errc::out_of_bounds, {argument, " has extent ", extent_text(view), ", but item ", item, " ",
+                             verb, " index ", index_text(indices, view.rank), ". ", bounds_advice});
 }
 
 [[noreturn]] BERTH_DETAIL_COLD inline void fail_outside_array(std::int64_t length,

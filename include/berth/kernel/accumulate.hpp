@@ -52,8 +52,10 @@ public:
     Set::template store<T>(state, &values_.held[group], combine<operation_of(Op)>(held, other).raw);
   }
 
-  /// Writes the block's result.
-  [[gnu::noinline]] void fold_into(address destination) const {
+  /// Writes the block's result into its element of an array.
+  [[gnu::noinline]] void fold_into(address results, std::int64_t block) const {
+    const address destination =
+        results + scaled(block, keeps_index(Op) ? sizeof(located<T>) : sizeof(T));
     // A lane may be wider than its type, which is then its low end.
     constexpr std::size_t lane_size = sizeof values_ / block_accumulators;
     const auto* const lanes = reinterpret_cast<const std::byte*>(&values_);

@@ -84,16 +84,13 @@ BERTH_DETAIL_INLINE void reduce_blocks(typename Set::context& state, const launc
     const auto returned = call(item);
     (std::get<I>(accumulators).add(state, item, result_at<I>(returned)), ...);
   };
-  const auto destination = [&](std::size_t result, std::int64_t block) {
-    const host_argument& blocks = state.arguments[Signature::slots + result];
-    return reinterpret_cast<address>(blocks.memory + blocks.view.offset +
-                                     block * blocks.view.element_size);
-  };
+  const address destinations[] = {
+      host_view<char, 1, false>{state.arguments[Signature::slots + I]}.first...};
   while (begin < end) {
     const std::int64_t block_end = end - begin > block_items ? begin + block_items : end;
     (std::get<I>(accumulators).reset(state), ...);
     walk<Set, Signature::rank, true>(state, range, begin, block_end, visit);
-    (std::get<I>(accumulators).fold_into(destination(I, begin / block_items)), ...);
+    (std::get<I>(accumulators).fold_into(destinations[I], begin / block_items), ...);
     begin = block_end;
   }
 }

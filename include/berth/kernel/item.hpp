@@ -64,17 +64,26 @@ public:
   BERTH_DETAIL_INLINE void loop(const Begin& begin, const End& end, Body body) const {
     auto first = lift_index<Set>(anchor(), begin);
     using counter = decltype(first);
-    const auto round = [&](const typename counter::raw_type& raw)
-                           BERTH_DETAIL_THROUGH { body(counter{raw}); };
+    const auto round = [&](const typename counter::raw_type& raw) BERTH_DETAIL_THROUGH {
+      if constexpr (std::is_invocable_v<Body&, counter>) {
+        body(counter{raw});
+      } else {
+        enforce(rules::takes_counter<never<Body>>{});
+      }
+    };
     Set::loop(*state_, first.raw, lift_index<Set>(anchor(), end).raw, round);
   }
 
   template <class Condition, class Body>
   BERTH_DETAIL_INLINE void loop_while(Condition condition, Body body) const {
-    const auto goes_on = [&]() BERTH_DETAIL_THROUGH {
-      return lift_condition<Set>(anchor(), condition()).raw;
-    };
-    Set::loop_while(*state_, goes_on, body);
+    if constexpr (operand_or_number<Condition>) {
+      enforce(rules::condition_is_lambda<never<Condition>>{});
+    } else {
+      const auto goes_on = [&]() BERTH_DETAIL_THROUGH {
+        return lift_condition<Set>(anchor(), condition()).raw;
+      };
+      Set::loop_while(*state_, goes_on, body);
+    }
   }
 
   // Each atomic returns the old value. They order nothing but themselves.

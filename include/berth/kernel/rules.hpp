@@ -128,6 +128,18 @@ struct launch_has_axis {
 };
 
 template <bool Holds>
+struct takes_counter {
+  static_assert(Holds, "berth: the body of k.loop takes the counter as auto: [&](auto j) { ... }.");
+};
+
+template <bool Holds>
+struct condition_is_lambda {
+  static_assert(Holds,
+                "berth: k.loop_while tests its condition anew in each round, so give it as a "
+                "lambda: [&] { return condition; }.");
+};
+
+template <bool Holds>
 struct atomic_target {
   static_assert(Holds,
                 "berth: an atomic operation needs a buffer's element of 32 or 64 bits, as in "

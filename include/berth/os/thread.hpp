@@ -93,6 +93,15 @@ private:
   pthread_cond_t native_ = PTHREAD_COND_INITIALIZER;
 };
 
+/// Names the thread that made it.
+class thread_identity {
+public:
+  [[nodiscard]] bool is_current() const { return ::pthread_equal(native_, ::pthread_self()) != 0; }
+
+private:
+  pthread_t native_ = ::pthread_self();
+};
+
 /// Its user joins it.
 class thread {
 public:

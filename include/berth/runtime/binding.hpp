@@ -221,6 +221,8 @@ private:
     const int ordinal = given == dynamic ? next_ordinal_++ : given;
     auto* const device = new device_state{std::move(opened), info, uri, ordinal, family_};
     bound_.push_back({shared<device_state>{device}, place});
+    family_->lines.push_back(&device->line);
+    device->trace.open(device->name);
   }
 
   [[noreturn]] BERTH_DETAIL_COLD void refuse(const std::string& subject,

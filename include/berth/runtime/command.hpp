@@ -1,6 +1,7 @@
 // What the library asks a backend to do.
 #pragma once
 
+#include <berth/core/error.hpp>
 #include <berth/core/layout.hpp>
 
 #include <cstddef>
@@ -56,5 +57,28 @@ struct command {
             bytes,   host_source,   host_destination};
   }
 };
+
+/// An error that says which of the commands given to `dispatch` or `enqueue` failed.
+class command_error : public error {
+public:
+  command_error(const error& cause, std::size_t position) : error(cause), index_(position) {}
+
+  [[nodiscard]] std::size_t index() const noexcept { return index_; }
+
+private:
+  std::size_t index_;
+};
+
+/// Calls `run` with each command, and turns an error from it into a `command_error`.
+template <class Backend, class Run>
+void for_each_command(std::span<const command<Backend>> commands, Run run) {
+  for (std::size_t index = 0; index < commands.size(); ++index) {
+    try {
+      run(commands[index]);
+    } catch (const error& cause) {
+      throw command_error{cause, index};
+    }
+  }
+}
 
 }  // namespace berth

@@ -9,10 +9,6 @@
 
 namespace berth::detail {
 
-inline std::int64_t bytes_in(const layout& view) {
-  return view.size() * view.element_size;
-}
-
 /// On the host, 64 KiB take about as long as a hand-off.
 [[gnu::noinline]] inline urgency urgency_of(const device_state& device, const layout& view) {
   const std::int64_t most = is_contiguous(view) ? 64 << 10 : 4 << 10;
@@ -42,7 +38,8 @@ inline task host_task(void (*run)(const task&, ticket), const any_argument& view
   work.arguments = {&view, 1};
   work.host = host;
   work.host_view = packed(view.view);
-  work.is_blocking = run == &run_transfer<download_step> || run == &run_transfer<upload_step>;
+  work.is_blocking = work.run != nullptr && host != nullptr;
+
   return work;
 }
 
@@ -54,12 +51,16 @@ inline milestone submit(const task& work, urgency how) {
 inline void stage(task& work, const void* bytes, std::int64_t count) {
   work.staged = staging::make(count);
   work.host = work.staged->bytes;
+  work.is_blocking = work.run != nullptr;
   if (bytes != nullptr) std::memcpy(work.host, bytes, static_cast<std::size_t>(count));
 }
 
 [[gnu::noinline]] inline event submit_fill(const region& to, const void* element) {
   any_argument view = to.as_argument();
-  task work = host_task(&run_transfer<fill_step>, view, nullptr);
+  device_state& device = *to.memory->device;
+  if (device.is_recorded({submission::sort::fill, &view, 1, element}))
+    return event{device.recorded()};
+  task work = host_task(&run_transfer<command_type::fill>, view, nullptr);
   if (to.view.element_size <= 8) {
     std::memcpy(&view.bits, element, static_cast<std::size_t>(to.view.element_size));
   } else {
@@ -88,8 +89,11 @@ inline void stage(task& work, const void* bytes, std::int64_t count) {
                                             const region& to) {
   check_host_size("write", to, count);
   const any_argument view = to.as_argument();
+  device_state& device = *to.memory->device;
+  if (device.is_recorded({submission::sort::write, &view, 1, elements}))
+    return event{device.recorded()};
   // The task only reads through this pointer.
-  task work = host_task(&run_transfer<upload_step>, view,
+  task work = host_task(&run_transfer<command_type::upload>, view,
                         static_cast<std::byte*>(const_cast<void*>(elements)));
   timeline& line = work.device->line;
   // The elements may be the very ones that the buffer has borrowed.
@@ -103,7 +107,11 @@ inline void stage(task& work, const void* bytes, std::int64_t count) {
 [[gnu::noinline]] inline void read_now(const region& from, void* elements, std::size_t count) {
   check_host_size("read", from, count);
   const any_argument view = from.as_argument();
-  task work = host_task(&run_transfer<download_step>, view, static_cast<std::byte*>(elements));
+  from.memory->device->line.refuse_if_recording();
+  // Nothing takes this, but another thread's recording may refuse it.
+  from.memory->device->is_recorded({submission::sort::begin_copy, &view, 1});
+  task work =
+      host_task(&run_transfer<command_type::download>, view, static_cast<std::byte*>(elements));
   const bool may_overlap = from.memory->borrowed != nullptr && count > 0;
   if (may_overlap) stage(work, nullptr, bytes_in(from.view));
   event{submit(work, urgency::awaited)}.wait();
@@ -125,6 +133,10 @@ inline void stage(task& work, const void* bytes, std::int64_t count) {
         ". Slice or reshape one of them"});
 }
 
+[[noreturn]] BERTH_DETAIL_COLD inline void fail_split_copy() {
+  fail(errc::invalid_argument, {"a copy must begin and end in one recording, or outside any"});
+}
+
 /// The source's elements on their way through the host.
 struct staged_copy {
   shared<staging> elements;
@@ -133,14 +145,21 @@ struct staged_copy {
 
 [[gnu::noinline]] inline staged_copy begin_staged(const region& from) {
   const any_argument view = from.as_argument();
-  task work = host_task(&run_transfer<download_step>, view, nullptr);
-  stage(work, nullptr, bytes_in(from.view));
+  device_state& device = *from.memory->device;
+  task work = host_task(&run_transfer<command_type::download>, view, nullptr);
+  stage(work, nullptr, device.line.recorder(device.kin.get()) != nullptr ? 0 : bytes_in(from.view));
+  if (device.is_recorded({submission::sort::begin_copy, &view, 1, work.staged.get()}))
+    return {work.staged, device.recorded()};
   return {work.staged, submit(work, urgency_of(*work.device, from.view))};
 }
 
 [[gnu::noinline]] inline milestone end_staged(staged_copy begun, const region& to) {
   const any_argument view = to.as_argument();
-  task work = host_task(&run_transfer<upload_step>, view, begun.elements->bytes);
+  device_state& device = *to.memory->device;
+  if (device.is_recorded({submission::sort::end_copy, &view, 1, begun.elements.get()}))
+    return device.recorded();
+  if (begun.taken.at == recorded_ticket) fail_split_copy();
+  task work = host_task(&run_transfer<command_type::upload>, view, begun.elements->bytes);
   work.staged = std::move(begun.elements);
   work.after = begun.taken;
   work.if_failed = on_failure::fail;
@@ -152,8 +171,10 @@ struct staged_copy {
   device_state& source = *from.memory->device;
   device_state& destination = *to.memory->device;
   const any_argument views[] = {from.as_argument(), to.as_argument()};
+  if (destination.is_recorded({submission::sort::copy, views, 2}))
+    return event{destination.recorded()};
   if (&source == &destination) {
-    task work = host_task(&run_transfer<copy_step>, views[0], nullptr);
+    task work = host_task(&run_transfer<command_type::copy>, views[0], nullptr);
     work.arguments = views;
     const bool is_command = is_one_command(source, from.view) && is_one_command(source, to.view) &&
                             !overlap(views[0], views[1]);
@@ -164,13 +185,13 @@ struct staged_copy {
 
   milestone written;
   if (from.memory->host != nullptr && !overlap(views[0], views[1])) {
-    task work = host_task(&run_transfer<upload_step>, views[1], from.memory->host);
+    task work = host_task(&run_transfer<command_type::upload>, views[1], from.memory->host);
     work.host_view = from.view;
     work.after = mark(source);
     work.if_failed = on_failure::fail;
     written = submit(work, urgency_of(destination, to.view));
   } else if (to.memory->host != nullptr && !overlap(views[0], views[1])) {
-    task work = host_task(&run_transfer<download_step>, views[0], to.memory->host);
+    task work = host_task(&run_transfer<command_type::download>, views[0], to.memory->host);
     work.host_view = to.view;
     work.after = mark(destination);
     work.if_failed = on_failure::skip;

@@ -5,6 +5,7 @@
 #include <berth/runtime/event.hpp>
 #include <berth/runtime/kernel_table.hpp>
 #include <berth/runtime/memory_pool.hpp>
+#include <berth/runtime/profile.hpp>
 #include <berth/runtime/timeline.hpp>
 
 #include <string>
@@ -14,7 +15,9 @@
 namespace berth::detail {
 
 /// The devices of one executor share one of these.
-struct family final : counted {};
+struct family final : counted {
+  list<timeline*> lines;
+};
 
 class device_state final : public counted {
 public:
@@ -26,25 +29,43 @@ public:
         ordinal(number),
         name(text({"device ", number, " (", info.uri, ")"})),
         transferring(text({"a transfer on ", name, ": "})),
+        replaying(text({"a replay on ", name, ": "})),
         runs_inline(bound.flag("inline").value_or(true)),
         backend(std::move(opened)),
         line(timeline::acquire(backend->own_queue, runs_inline)),
         pool(*backend, line) {}
 
+  /// Whether a recording has taken the submission, which then does not run.
+  [[gnu::noinline]] bool is_recorded(const submission& offered) {
+    interceptor* const taker = line.recorder(kin.get(), &offered);
+    if (taker != nullptr) taker->take(*this, offered);
+    return taker != nullptr;
+  }
+
+  [[nodiscard]] milestone recorded() const { return {&line, recorded_ticket}; }
+
   /// The block goes back to the pool with its last owner, and keeps this device until then.
   [[gnu::noinline]] shared<allocation> allocate(std::int64_t count, std::size_t element_size,
                                                 std::byte* borrowed = nullptr) {
     line.refuse_if_inherited();
+    // A buffer made while recording may never need memory.
+    interceptor* const taker = borrowed == nullptr ? line.recorder(kin.get()) : nullptr;
     owner<allocation> block;
     try {
-      block = pool.take(checked_bytes(to_bits(count), element_size, borrowed != nullptr), borrowed);
+      const std::size_t bytes = checked_bytes(to_bits(count), element_size, borrowed != nullptr);
+      block = pool.take(taker != nullptr ? 0 : bytes, borrowed);
+      block->bytes = bytes;
     } catch (...) {
       throw current_error(
           {"a buffer of ", count, " elements of ", element_size, " bytes on ", name, ": "});
     }
     block->device = this;
+    block->used_bytes = to_bits(count) * element_size;
+    block->serial = line.next_serial();
     add_owner();
-    return shared<allocation>{block.release()};
+    shared<allocation> made{block.release()};
+    if (taker != nullptr) taker->adopt(*made);
+    return made;
   }
 
   /// A copy that lasts as long as the device, since queued work may name a buffer that is gone.
@@ -69,12 +90,14 @@ public:
   const int ordinal;
   const std::string name;
   const std::string transferring;
+  const std::string replaying;
   const bool runs_inline;
 
   const owner<driver> backend;
   timeline& line;
   memory_pool pool;
   kernel_table kernels;
+  profile trace;
 
 private:
   struct kept_label {

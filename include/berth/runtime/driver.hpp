@@ -41,13 +41,20 @@ struct allocation : counted {
   const void* space = this;
   std::byte* borrowed = nullptr;
 
-  owner<owned> memory;  ///< Null if it has no bytes.
+  owner<owned> memory;  ///< Null if it has no bytes, or is a recording's temporary.
   std::size_t bytes = 0;
+  std::size_t used_bytes = 0;  ///< Without the padding that the device asks for.
+  std::uint64_t serial = 0;    ///< With its timeline, it names this buffer for good.
+
+  /// How many of its owners are recordings. If all are, it is a temporary of theirs.
+  atomic_cell<long> recorded_owners{0};
   atomic_cell<const char*> label{nullptr};
 
   // While it is in the pool
   ticket last_use = 0;
   allocation* next = nullptr;
+
+  [[nodiscard]] bool is_unmade() const { return bytes != 0 && !memory; }
 
 private:
   inline void retire() noexcept override;
@@ -76,18 +83,23 @@ public:
 
   /// Gives `block` its memory: new, or that at `block.borrowed`.
   virtual void allocate(allocation& block) = 0;
-  virtual artifact compile(const ir::module& code, const target& wanted) = 0;
+  /// Adds the generated code to an artifact that has only its IR.
+  virtual void compile(artifact& code, const target& wanted) = 0;
   virtual owner<owned> load(const artifact& code) = 0;
 
   /// If `at` is not 0, a native queue may still be running the command after this. A task passes
   /// its position once at most. `doing` begins the message of a late failure, and must last.
-  virtual void perform(const any_command& order, ticket at, const std::string& doing) = 0;
+  virtual void perform(const any_command* orders, std::size_t count, ticket at,
+                       const std::string& doing) = 0;
 
   native_queue* own_queue = nullptr;
   bool reuses_memory = true;
 
   /// The library may call a short kernel's native code itself, in place of `dispatch`.
   bool runs_directly = false;
+
+  bool takes_native = false;
+  bool takes_checked = false;
 };
 
 /// The fences of work that a backend's own queue has not been seen to finish. One thread at a time
@@ -173,6 +185,8 @@ public:
   explicit driver_for(const device_uri& uri) : device_(traits<B>::open(uri)), fences_(device_) {
     if constexpr (has_native_queue<B>) own_queue = &fences_;
     reuses_memory = !refuses_reuse<B>;
+    takes_native = takes_native_code<kind>;
+    takes_checked = takes_checked_code<kind>;
     runs_directly =
         std::is_same_v<kind, kinds::native> && has_host_address<B> && !has_native_queue<B>;
   }
@@ -191,12 +205,14 @@ public:
     if constexpr (has_host_address<B>) block.host = traits<B>::host_address(*memory_of(&block));
   }
 
-  BERTH_DETAIL_COLD artifact compile([[maybe_unused]] const ir::module& code,
-                                     [[maybe_unused]] const target& wanted) override {
+  BERTH_DETAIL_COLD void compile([[maybe_unused]] artifact& code,
+                                 [[maybe_unused]] const target& wanted) override {
     if constexpr (std::is_void_v<kind>) {
       fail(errc::unsupported, {"this device runs no kernels. Copy the buffers to one that does"});
-    } else {
-      return kind_traits<kind>::compile(code, wanted);
+    } else if constexpr (!is_host_kind<kind>) {
+      artifact generated = kind_traits<kind>::compile(ir::module{{code.kernel}}, wanted);
+      generated.kernel = std::move(code.kernel);
+      code = std::move(generated);
     }
   }
 
@@ -205,21 +221,15 @@ public:
     return owner<owned>{new owned_as<executable>{make}};
   }
 
-  void perform(const any_command& order, [[maybe_unused]] ticket at,
+  void perform(const any_command* orders, std::size_t count, [[maybe_unused]] ticket at,
                [[maybe_unused]] const std::string& doing) override {
-    command<B> typed = order.as<B>();
-    typed.source = memory_of(order.source);
-    typed.destination = memory_of(order.destination);
-    if (order.type == command_type::launch) {
-      typed.executable = &static_cast<owned_as<executable>*>(order.executable)->object;
-      typed.arguments = typed_arguments(order.arguments);
-    }
+    const std::span<const command<B>> typed{with_types(orders, count), count};
     if constexpr (has_native_queue<B>) {
-      auto fence = traits<B>::enqueue(device_, {&typed, 1});
+      auto fence = traits<B>::enqueue(device_, typed);
       if (at != 0) return fences_.add(std::move(fence), at, doing);
       traits<B>::wait(device_, fence);
     } else {
-      traits<B>::dispatch(device_, {&typed, 1});
+      traits<B>::dispatch(device_, typed);
     }
   }
 
@@ -232,16 +242,31 @@ private:
     return &static_cast<owned_as<memory>&>(*block->memory).object;
   }
 
-  std::span<const argument<B>> typed_arguments(std::span<const any_argument> given) {
-    argument<B>* const typed = arguments_.scratch(given.size());
-    for (std::size_t slot = 0; slot < given.size(); ++slot) {
-      typed[slot] = given[slot].with(memory_of(given[slot].memory));
+  const command<B>* with_types(const any_command* orders, std::size_t count) {
+    std::size_t argument_count = 0;
+    for (std::size_t at = 0; at < count; ++at) {
+      argument_count += orders[at].arguments.size();
     }
-    return {typed, given.size()};
+    argument<B>* next = arguments_.scratch(argument_count);
+    command<B>* const typed = commands_.scratch(count);
+    for (std::size_t at = 0; at < count; ++at) {
+      const any_command& order = orders[at];
+      typed[at] = order.as<B>();
+      typed[at].source = memory_of(order.source);
+      typed[at].destination = memory_of(order.destination);
+      if (order.type != command_type::launch) continue;
+      typed[at].executable = &static_cast<owned_as<executable>*>(order.executable)->object;
+      typed[at].arguments = {next, order.arguments.size()};
+      for (std::size_t slot = 0; slot < order.arguments.size(); ++slot) {
+        *next++ = order.arguments[slot].with(memory_of(order.arguments[slot].memory));
+      }
+    }
+    return typed;
   }
 
   typename traits<B>::device device_;
   typename fences_of<B>::type fences_;
+  list<command<B>> commands_;
   list<argument<B>> arguments_;
 };
 

@@ -28,6 +28,12 @@ public:
 
 private:
   [[gnu::noinline]] static void wait_for(detail::milestone point) {
+    point.line->refuse_if_recording();
+    if (point.at == detail::recorded_ticket) {
+      detail::fail(
+          errc::invalid_argument,
+          {"this event's work was recorded, not run. Wait for the event that a replay returns"});
+    }
     point.line->await(point.at);
     if (detail::failure* const failed = point.line->failure_at(point.at)) failed->report();
   }

@@ -1,6 +1,7 @@
 // The kernels that one device has loaded.
 #pragma once
 
+#include <berth/ir/bounds.hpp>
 #include <berth/ir/usage.hpp>
 #include <berth/runtime/driver.hpp>
 
@@ -22,9 +23,14 @@ struct loaded_kernel {
   const char* name = nullptr;
   loaded_kernel* next = nullptr;
 
+  /// The range, extents and scalars of the latest launch that was short and in bounds. One that has
+  /// the same may be called directly. Only the thread that has entered the queue touches it.
+  list<std::uint64_t> approved;
+  std::uint64_t scalar_mask = 0;  ///< All ones if scalars matter to the bounds.
+
   // Up to how many items a launch is short enough to run on the submitting thread: by a direct
   // call, and through the backend. Both are 0 until the kernel has been timed.
-  atomic_cell<std::int64_t> direct_items{0};
+  std::int64_t direct_items = 0;
   atomic_cell<std::int64_t> short_items{0};
   std::uint32_t runs = 0;
   bool has_fixed_cost = false;
@@ -32,6 +38,13 @@ struct loaded_kernel {
   std::string doing;  ///< Such as "kernel 'blur' on device 1 (opencl://0): ".
   list<parameter_usage> uses;
   artifact built;
+  mutex bounds_mutex;
+  bounds_check bounds;
+
+  // For a fused kernel: what it was made of, and what its native code needs.
+  std::string recipe;
+  owner<owned> program;
+
   owner<owned> executable;
 };
 
@@ -60,32 +73,21 @@ public:
     return entry;
   }
 
-  /// Traces, compiles and loads the kernel. `place` names the device.
-  BERTH_DETAIL_COLD loaded_kernel& load(const kernel_code& code, const char* name, driver& device,
-                                        const device_info& info, const std::string& place) {
-    const locked lock{mutex_};
-    if (loaded_kernel* const found = find(code, name)) return *found;
-    auto entry = owner<loaded_kernel>{new loaded_kernel};
-    entry->doing = text({"kernel '", name, "' on ", place, ": "});
-    ir::module traced{list<ir::function>(1)};
-    ir::function& kernel = traced.functions[0];
-    append(kernel.name, {name});
-    code.trace(kernel);
-    entry->uses = usage_of(kernel);
-    entry->has_fixed_cost = code.has_short_loops || has_fixed_cost(kernel);
-    try {
-      refuse_unsupported(kernel, info);
-      entry->built = device.compile(traced, info.target);
-      entry->built.kernel = std::move(kernel);
-      entry->built.native = code.native;
-      entry->built.checked = code.checked;
-      entry->executable = device.load(entry->built);
-    } catch (...) {
-      throw current_error({entry->doing});
+  /// The fused kernel with this recipe, if there is one. All of them have the one `code`.
+  [[nodiscard]] loaded_kernel* find_fused(const kernel_code& code,
+                                          const std::string& recipe) const {
+    loaded_kernel* entry = buckets_[bucket_of(code)].load(acquiring);
+    while (entry != nullptr && (entry->code != &code || entry->recipe != recipe)) {
+      entry = entry->next;
     }
-    atomic_cell<loaded_kernel*>& bucket = buckets_[bucket_of(code)];
-    entry->code = &code;
-    entry->name = name;
+    return entry;
+  }
+
+  /// Held from a look-up that found nothing until `add`, so that a kernel is built once.
+  mutex& adding() { return mutex_; }
+
+  loaded_kernel& add(owner<loaded_kernel> entry) {
+    atomic_cell<loaded_kernel*>& bucket = buckets_[bucket_of(*entry->code)];
     entry->next = bucket.load();
     bucket.store(entry.get());
     count_.add(1);
@@ -99,17 +101,6 @@ private:
 
   BERTH_DETAIL_INLINE static std::size_t bucket_of(const kernel_code& code) {
     return reinterpret_cast<std::uintptr_t>(&code) / 32 % bucket_count;
-  }
-
-  static void refuse_unsupported(const ir::function& kernel, const device_info& info) {
-    for (const ir::instruction& step : kernel.body) {
-      if (step.type == scalar_type::float64 && !info.has_float64) {
-        fail(errc::unsupported, {"it uses double, which this device lacks. Use float"});
-      }
-      if (step.code == ir::opcode::atomic && size_of(step.type) == 8 && !info.has_int64_atomics) {
-        fail(errc::unsupported, {"it uses 64-bit atomics, which this device lacks. Use 32 bits"});
-      }
-    }
   }
 
   atomic_cell<loaded_kernel*> buckets_[bucket_count]{};

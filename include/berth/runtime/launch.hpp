@@ -3,6 +3,7 @@
 
 #include <berth/ir/describe.hpp>
 #include <berth/runtime/copy.hpp>
+#include <berth/runtime/loading.hpp>
 #include <berth/runtime/region.hpp>
 
 #include <cstdint>
@@ -94,49 +95,95 @@ inline void check_overlaps(const launch_request& request, const loaded_kernel& k
   }
 }
 
-/// Learns how many items are short work. Timing every launch would cost more than many take.
-inline void learn_time(loaded_kernel& kernel, const device_state& device, std::int64_t items,
-                       std::int64_t nanoseconds) {
-  // A direct call runs on one thread. Splitting over several pays from about here.
-  constexpr double direct_nanoseconds = 2'000;
-  // Waking the queue's thread and being woken by it take about this long.
-  constexpr double short_nanoseconds = 30'000;
-  const double rate = static_cast<double>(items) / static_cast<double>(nanoseconds + 1);
-  kernel.short_items.store(convert<std::int64_t>(rate * short_nanoseconds), relaxed);
-  if (!device.backend->runs_directly || !device.runs_inline) return;
-  kernel.direct_items.store(convert<std::int64_t>(rate * direct_nanoseconds), relaxed);
+[[gnu::noinline]] inline void check_bounds(loaded_kernel& kernel, const launch_range& range,
+                                           const any_argument* arguments) {
+  const locked lock{kernel.bounds_mutex};
+  const ir::function& code = kernel.built.kernel;
+  const stray_index stray = kernel.bounds.find(code, range, arguments);
+  if (stray.access == nullptr) return;
+  const any_argument& argument = arguments[stray.access->parameter];
+  fail(errc::out_of_bounds,
+       {kernel.doing, argument_text(code.parameter_of(*stray.access).position, argument.label),
+        " has extent ", extent_text(argument.view), ", but the launch ",
+        ir::has_effect(stray.access->code) ? "writes" : "reads", " index ", stray.index,
+        " along axis ", stray.axis, ". ", bounds_advice});
+}
+
+// A direct call runs on one thread. Splitting over several pays from about here.
+inline constexpr double direct_nanoseconds = 2'000;
+
+// Waking the queue's thread and being woken by it take about this long.
+inline constexpr double short_nanoseconds = 30'000;
+
+/// Runs a launch, and now and then learns from it how many items are short work. Timing every one
+/// would cost more than many take.
+[[gnu::noinline]] inline void perform_launch(device_state& device, loaded_kernel& kernel,
+                                             const any_command& order, ticket at) {
+  const std::int64_t items = order.range.size();
+  const bool is_traced = device.trace.is_on();
+  const bool is_sampled =
+      ++kernel.runs < 8 || kernel.runs % 16 == 0 || items > kernel.short_items.load(relaxed);
+  const bool learns = is_sampled && kernel.has_fixed_cost && device.backend->own_queue == nullptr;
+  const std::int64_t start = learns || is_traced ? now_in_nanoseconds() : 0;
+  try {
+    device.backend->perform(&order, 1, is_traced ? 0 : at, kernel.doing);
+  } catch (...) {
+    throw current_error({kernel.doing});
+  }
+  if (learns) {
+    const double rate =
+        static_cast<double>(items) / static_cast<double>(now_in_nanoseconds() - start + 1);
+    kernel.short_items.store(convert<std::int64_t>(rate * short_nanoseconds), relaxed);
+    if (device.backend->runs_directly && device.runs_inline && !is_traced) {
+      kernel.direct_items = convert<std::int64_t>(rate * direct_nanoseconds);
+    }
+  }
+  if (is_traced) device.trace.note("kernel", kernel.built.kernel.name, start, "items", items);
+}
+
+inline any_command launch_command(const loaded_kernel& kernel, const launch_range& range,
+                                  std::span<const any_argument> arguments) {
+  any_command order;
+  order.executable = kernel.executable.get();
+  order.range = range;
+  order.arguments = arguments;
+  return order;
+}
+
+/// Lets launches like this one be called directly. `launcher` reads the words in the same order.
+inline void approve(loaded_kernel& kernel, const task& work) {
+  std::uint64_t* next = kernel.approved.data();
+  for (std::size_t axis = 0; axis < static_cast<std::size_t>(work.range.rank); ++axis) {
+    *next++ = to_bits(work.range.origin[axis]);
+    // One more, so that the zeros of a new kernel approve nothing.
+    *next++ = to_bits(work.range.extents[axis]) + 1;
+  }
+  for (std::size_t slot = 0; slot < work.arguments.size(); ++slot) {
+    const any_argument& argument = work.arguments[slot];
+    if (argument.view.rank == 0) *next++ = argument.bits;
+    for (std::size_t axis = 0; axis < static_cast<std::size_t>(argument.view.rank); ++axis) {
+      *next++ = to_bits(argument.view.extents[axis]);
+    }
+  }
 }
 
 inline void run_launch(const task& work, ticket at) {
   loaded_kernel& kernel = *work.kernel;
-  any_command order;
-  order.executable = kernel.executable.get();
-  order.range = work.range;
-  order.arguments = work.arguments;
-  const std::int64_t items = work.range.size();
-  const bool is_long = items > kernel.short_items.load(relaxed);
-  const bool is_timed = kernel.has_fixed_cost && work.device->backend->own_queue == nullptr &&
-                        (++kernel.runs < 8 || kernel.runs % 16 == 0 || is_long);
-  const std::int64_t start = is_timed ? now_in_nanoseconds() : 0;
-  try {
-    work.device->backend->perform(order, at, kernel.doing);
-  } catch (...) {
-    throw current_error({kernel.doing});
-  }
-  if (is_timed) learn_time(kernel, *work.device, items, now_in_nanoseconds() - start);
+  perform_launch(*work.device, kernel, launch_command(kernel, work.range, work.arguments), at);
+  if (work.range.size() <= kernel.direct_items) approve(kernel, work);
 }
 
 [[gnu::noinline]] inline event submit_launch(const launch_request& request, const scope& within) {
   device_state& device = device_of(request, within);
   device.line.refuse_if_inherited();
   const std::int64_t items = request.range.size();
-  if (items == 0) return event{mark(device)};
+  if (items == 0) {
+    return event{device.line.recorder(device.kin.get()) != nullptr ? device.recorded()
+                                                                   : mark(device)};
+  }
 
   loaded_kernel* kernel = device.kernels.find(request.code, request.name);
-  if (kernel == nullptr) {
-    kernel =
-        &device.kernels.load(request.code, request.name, *device.backend, device.info, device.name);
-  }
+  if (kernel == nullptr) kernel = &load_kernel(device, request.code, request.name);
   check_overlaps(request, *kernel);
   for (std::size_t slot = 0; slot < request.arguments.size(); ++slot) {
     any_argument& argument = request.arguments[slot];
@@ -144,6 +191,12 @@ inline void run_launch(const task& work, ticket at) {
     argument.is_written = kernel->uses[slot].is_written;
     if (argument.view.size() == 0) argument.memory = nullptr;
   }
+  const any_argument* const arguments = request.arguments.data();
+  if (device.is_recorded({submission::sort::launch, arguments, request.arguments.size(), nullptr,
+                          kernel, &request.range})) {
+    return event{device.recorded()};
+  }
+  check_bounds(*kernel, request.range, arguments);
 
   task work;
   work.run = &run_launch;

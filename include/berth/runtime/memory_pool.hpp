@@ -33,20 +33,23 @@ public:
     block->bytes = bytes;
     block->borrowed = borrowed;
     if (borrowed != nullptr) block->space = nullptr;
-    if (bytes == 0) return block;
+    if (bytes != 0) give_memory(*block);
+    return block;
+  }
+
+  [[gnu::noinline]] void give_memory(allocation& block) {
     try {
-      driver_.allocate(*block);
+      driver_.allocate(block);
     } catch (...) {
       if (current_error({}).code() != errc::out_of_memory) throw;
       line_.await(line_.submitted());
       trim(0);
-      driver_.allocate(*block);
+      driver_.allocate(block);
     }
-    return block;
   }
 
   [[gnu::noinline]] void give_back(owner<allocation> block) {
-    if (block->bytes == 0) return;
+    if (!block->memory) return;
     if (block->borrowed != nullptr) {
       // The application may free its memory as soon as the buffer is gone.
       line_.await(line_.submitted());

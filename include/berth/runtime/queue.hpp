@@ -1,6 +1,7 @@
 // A handle to one device's queue.
 #pragma once
 
+#include <berth/runtime/stopwatch.hpp>
 #include <berth/runtime/verbs.hpp>
 
 #include <concepts>
@@ -35,6 +36,16 @@ public:
   /// Blocks until all that was submitted is done. Throws the first failure not yet reported.
   void wait() const {
     if (detail::failure* const failed = device_->line.drain()) failed->report();
+  }
+
+  /// The seconds from when the device has done its earlier work until it has done what `body`
+  /// submits to it. Waits for that.
+  template <std::invocable Body>
+  [[nodiscard]] double time(Body body) const {
+    const detail::timestamp start{*device_};
+    body();
+    const std::int64_t end = detail::timestamp{*device_}.nanoseconds();
+    return static_cast<double>(end - start.nanoseconds()) * 1e-9;
   }
 
   [[nodiscard]] const device_info& info() const { return device_->info; }

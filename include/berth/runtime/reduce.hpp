@@ -128,7 +128,7 @@ struct reducer {
   /// Leaves the result in `destination`, which has one element.
   [[gnu::noinline]] static event combine(results parts, const results& destination) {
     using elements = view_parameter<result, 1, false>;
-    using step = signature<combine_blocks<Op>, true, 1, reductions<>, elements, elements>;
+    using types = signature<combine_blocks<Op>, true, 1, reductions<>, elements, elements>;
     device_state& device = *insider::region_of(destination).memory->device;
     const scope within{device.kin.get(), &device};
     if (parts.empty()) {
@@ -139,7 +139,7 @@ struct reducer {
       const std::int64_t count = divide_up(parts.size(), combined_at_once);
       const results whole = count == 1 ? destination : make(device, count);
       const event done =
-          launcher<step, B, one_lane<true>>::launch(within, "reduce", extent{count}, parts, whole);
+          launcher<types, B, one_lane<true>>::launch(within, "reduce", extent{count}, parts, whole);
       if (count == 1) return done;
       parts = whole;
     }

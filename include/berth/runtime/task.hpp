@@ -67,6 +67,9 @@ struct task {
   std::byte* host = nullptr;
   layout host_view{};
   shared<staging> staged;
+
+  /// Part of a replay. Like `staged`, it owns nothing but host memory.
+  shared<counted> batch;
 };
 
 /// Work that a driver has taken into a queue of its own.

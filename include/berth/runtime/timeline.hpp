@@ -5,6 +5,7 @@
 #include <berth/os/process.hpp>
 #include <berth/os/waiting.hpp>
 #include <berth/runtime/failures.hpp>
+#include <berth/runtime/interceptor.hpp>
 #include <berth/runtime/task.hpp>
 
 #include <utility>
@@ -71,12 +72,54 @@ public:
 
   [[nodiscard]] ticket submitted() const { return submitted_.load(acquiring); }
 
+  /// Numbers the buffers of all the devices that this timeline has served.
+  std::uint64_t next_serial() { return serials_.add(1); }
+
   /// Takes an idle queue for work that cannot fail and so needs no position. `leave` follows.
   BERTH_DETAIL_INLINE bool try_enter() {
     return !is_closed_.load(acquiring) && !is_entered_.exchange(true, acquiring);
   }
 
   BERTH_DETAIL_INLINE void leave() { is_entered_.store(false, releasing); }
+
+  /// While any thread records, nothing enters directly. The latest recording comes first.
+  void intercept(interception& link) {
+    const locked lock{interception_mutex_};
+    link.next = interceptions_.load();
+    interceptions_.store(&link);
+    const locked gate{mutex_};
+    update_gate();
+  }
+
+  void stop_intercepting(const interception& link) {
+    const locked lock{interception_mutex_};
+    if (interceptions_.load() == &link) interceptions_.store(link.next);
+    for (interception* at = interceptions_.load(); at != nullptr; at = at->next) {
+      if (at->next == &link) at->next = link.next;
+    }
+    const locked gate{mutex_};
+    update_gate();
+  }
+
+  /// The recording that takes the calling thread's work, if any. Those of other threads are
+  /// shown `offered`, in case it uses a buffer that only they may use.
+  [[gnu::noinline]] interceptor* recorder(const family* kin, const submission* offered = nullptr) {
+    if (interceptions_.load(acquiring) == nullptr || is_inherited_) return nullptr;
+    const locked lock{interception_mutex_};
+    for (const interception* at = interceptions_.load(); at != nullptr; at = at->next) {
+      if (at->taker->is_current(kin)) return at->taker;
+    }
+    if (offered != nullptr && interceptions_.load() != nullptr)
+      interceptions_.load()->taker->refuse_unmade(*offered);
+    return nullptr;
+  }
+
+  [[gnu::noinline]] void refuse_if_recording() {
+    if (recorder(nullptr) == nullptr) return;
+    fail(errc::invalid_argument,
+         {"nothing can wait inside record, since recorded work does not run there. Wait, read or "
+          "reduce after the replay, or use reduce_into"});
+  }
 
   /// Returns the task's position, or 0 if it was not submitted.
   [[gnu::noinline]] ticket submit(const task& work, urgency how) {
@@ -192,10 +235,13 @@ private:
   }
 
   void update_gate() {
-    is_closed_.store(issued() != submitted() || failures_.open() != nullptr, releasing);
+    is_closed_.store(
+        issued() != submitted() || failures_.open() != nullptr || interceptions_.load() != nullptr,
+        releasing);
   }
 
   [[gnu::noinline]] failure* drain_slowly() {
+    refuse_if_recording();
     await(submitted());
     const locked lock{mutex_};
     failures_.close_if_reported(submitted());
@@ -252,6 +298,7 @@ private:
     }
     leave();
     work.staged = {};
+    work.batch = {};
 
     mutex_.lock();
     is_running_ = false;
@@ -310,6 +357,11 @@ private:
   condition has_work_;
   condition has_advanced_;
   thread worker_;
+
+  atomic_cell<std::uint64_t> serials_{0};
+
+  mutex interception_mutex_;
+  atomic_cell<interception*> interceptions_{nullptr};
 
   mutex settle_mutex_;
   atomic_cell<native_queue*> native_{nullptr};

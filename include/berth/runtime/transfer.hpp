@@ -8,6 +8,24 @@
 
 namespace berth::detail {
 
+inline std::int64_t bytes_in(const layout& view) {
+  return view.size() * view.element_size;
+}
+
+/// A command that is no launch, with its one end in `view`'s memory: the source of a download, or
+/// else the destination.
+[[gnu::noinline]] inline any_command ranged_command(command_type type, const any_argument& view,
+                                                    byte_span span) {
+  any_command order;
+  order.type = type;
+  const bool is_source = type == command_type::download;
+  (is_source ? order.source : order.destination) = view.memory;
+  (is_source ? order.source_offset : order.destination_offset) =
+      static_cast<std::size_t>(span.begin);
+  order.bytes = static_cast<std::size_t>(span.end - span.begin);
+  return order;
+}
+
 /// Runs on the device's queue, as the task at one position.
 class transfer {
 public:
@@ -51,7 +69,7 @@ public:
     run_walker runs{from.view, to.view};
     const bool is_apart = !overlap(from, to);
     if (is_apart && suits_commands(runs, to) && is_aligned(runs.first_offset())) {
-      any_command order = ranged(command_type::copy, to, {0, runs.run_bytes()});
+      any_command order = ranged_command(command_type::copy, to, {0, runs.run_bytes()});
       order.source = from.memory;
       for (; !runs.done(); runs.advance()) {
         order.source_offset = static_cast<std::size_t>(runs.first_offset());
@@ -75,7 +93,7 @@ public:
     const std::int64_t pattern = is_one_byte ? 1 : size;
     const run_walker runs{packed(to.view), to.view};
     if (runs.run_count() == 1 && suits_commands(runs, to) && 8 % pattern == 0) {
-      any_command order = ranged(command_type::fill, to, bounds_of(to.view));
+      any_command order = ranged_command(command_type::fill, to, bounds_of(to.view));
       order.host_source = {element, static_cast<std::size_t>(pattern)};
       return perform(order, true);
     }
@@ -91,18 +109,6 @@ private:
   static layout moved(layout view, std::int64_t bytes) {
     view.offset += bytes;
     return view;
-  }
-
-  [[gnu::noinline]] static any_command ranged(command_type type, const any_argument& view,
-                                              byte_span span) {
-    any_command order;
-    order.type = type;
-    const bool is_source = type == command_type::download;
-    (is_source ? order.source : order.destination) = view.memory;
-    (is_source ? order.source_offset : order.destination_offset) =
-        static_cast<std::size_t>(span.begin);
-    order.bytes = static_cast<std::size_t>(span.end - span.begin);
-    return order;
   }
 
   [[nodiscard]] bool is_aligned(std::int64_t bytes) const {
@@ -125,51 +131,52 @@ private:
   }
 
   [[gnu::noinline]] void send(const std::byte* host, const any_argument& to, byte_span span) {
-    any_command order = ranged(command_type::upload, to, span);
+    any_command order = ranged_command(command_type::upload, to, span);
     order.host_source = {host, order.bytes};
     perform(order, false);
   }
 
   [[gnu::noinline]] void fetch(const any_argument& from, byte_span span, std::byte* host) {
-    any_command order = ranged(command_type::download, from, span);
+    any_command order = ranged_command(command_type::download, from, span);
     order.host_destination = {host, order.bytes};
     perform(order, false);
   }
 
   void perform(const any_command& order, bool may_run_on) {
-    device_.backend->perform(order, may_run_on ? at_ : 0, device_.transferring);
+    device_.backend->perform(&order, 1, may_run_on && !device_.trace.is_on() ? at_ : 0,
+                             device_.transferring);
   }
 
   device_state& device_;
   ticket at_;
 };
 
-/// The `run` of a task, from a function of the task and its transfer.
-template <void (*Step)(const task&, transfer)>
+/// The `run` of a transfer's task. An element of up to 8 bytes that is to fill a view travels in
+/// the argument's bits, which saves an allocation.
+template <command_type Type>
 void run_transfer(const task& work, ticket at) {
+  device_state& device = *work.device;
+  const any_argument& view = work.arguments[0];
+  const std::int64_t start = device.trace.is_on() ? now_in_nanoseconds() : 0;
+  transfer mover{device, at};
   try {
-    Step(work, transfer{*work.device, at});
+    if constexpr (Type == command_type::upload) {
+      mover.upload(work.host, work.host_view, view);
+    } else if constexpr (Type == command_type::download) {
+      mover.download(view, work.host, work.host_view);
+    } else if constexpr (Type == command_type::copy) {
+      mover.copy(view, work.arguments[1]);
+    } else {
+      mover.fill(view,
+                 work.host != nullptr ? work.host : reinterpret_cast<const std::byte*>(&view.bits));
+    }
   } catch (...) {
-    throw current_error({work.device->transferring});
+    throw current_error({device.transferring});
   }
-}
-
-inline void upload_step(const task& work, transfer mover) {
-  mover.upload(work.host, work.host_view, work.arguments[0]);
-}
-
-inline void download_step(const task& work, transfer mover) {
-  mover.download(work.arguments[0], work.host, work.host_view);
-}
-
-inline void copy_step(const task& work, transfer mover) {
-  mover.copy(work.arguments[0], work.arguments[1]);
-}
-
-/// An element of up to 8 bytes travels in the argument's bits, which saves an allocation.
-inline void fill_step(const task& work, transfer mover) {
-  const any_argument& to = work.arguments[0];
-  mover.fill(to, work.host != nullptr ? work.host : reinterpret_cast<const std::byte*>(&to.bits));
+  constexpr const char* names[] = {"", "fill", "upload", "download", "copy"};
+  if (start != 0)
+    device.trace.note("transfer", names[static_cast<int>(Type)], start, "bytes",
+                      bytes_in(view.view));
 }
 
 }  // namespace berth::detail

@@ -63,6 +63,32 @@ BERTH_DETAIL_INLINE void put_argument(host_argument*& next, const X& x) {
   }
 }
 
+/// Not zero if `x` differs from the next approved words in something that bounds can depend on.
+template <class X>
+BERTH_DETAIL_INLINE std::uint64_t difference_from(const std::uint64_t*& next,
+                                                  [[maybe_unused]] std::uint64_t scalar_mask,
+                                                  const X& x) {
+  std::uint64_t differing = 0;
+  if constexpr (Buffer<X>) {
+#pragma GCC unroll 4
+    for (std::size_t axis = 0; axis < X::rank; ++axis) {
+      differing |= *next++ ^ to_bits(insider::region_of(x).view.extents[axis]);
+    }
+  } else if constexpr (std::is_floating_point_v<X>) {
+    ++next;
+  } else if constexpr (!is_constant<X>) {
+    struct word {
+      std::uint64_t bits;
+    } words[parameter_for<X>::slots];
+    word* first = words;
+    put_bits(first, x);
+    for (const word& own : words) {
+      differing |= (*next++ ^ own.bits) & scalar_mask;
+    }
+  }
+  return differing;
+}
+
 template <class X>
 BERTH_DETAIL_INLINE void note_memory(const allocation**& next, const X& x) {
   if constexpr (Buffer<X>) *next++ = insider::region_of(x).memory.get();
@@ -115,6 +141,21 @@ private:
     return made;
   }();
 
+  template <class... Arguments>
+  BERTH_DETAIL_INLINE static bool is_approved(const loaded_kernel& kernel,
+                                              const range_type& indices,
+                                              const Arguments&... arguments) {
+    const std::uint64_t* next = kernel.approved.data();
+    std::uint64_t differing = 0;
+#pragma GCC unroll 4
+    for (int axis = 0; axis < Signature::rank; ++axis) {
+      differing |= *next++ ^ to_bits(indices.origin()[axis]);
+      differing |= *next++ ^ (to_bits(indices.extent()[axis]) + 1);
+    }
+    ((differing |= difference_from(next, kernel.scalar_mask, arguments)), ...);
+    return differing == 0;
+  }
+
   /// Whatever is unusual, mistakes included, returns false and is left to `submit`.
   template <class... Arguments>
   BERTH_DETAIL_INLINE static bool run_directly(const scope& within, const char* name,
@@ -126,19 +167,19 @@ private:
     device_state* const device = plain_device(blocks);
     if (device == nullptr || !within.includes(*device)) return false;
 
-    const std::int64_t items = indices.extent().size();
     const loaded_kernel* const kernel = device->kernels.find(code, name);
-    if (kernel == nullptr || items == 0) return false;
-    if (items > kernel->direct_items.load(relaxed)) return false;
-
     timeline& line = device->line;
-    if (!line.try_enter()) return false;
+    if (kernel == nullptr || !line.try_enter()) return false;
+    if (!is_approved(*kernel, indices, arguments...)) {
+      line.leave();
+      return false;
+    }
     host_argument packed_arguments[slots];
     host_argument* next = packed_arguments;
     (put_argument(next, arguments), ...);
     launch_range range;
     set_range(range, indices);
-    run_native<Signature, Native>(packed_arguments, range, 0, items);
+    run_native<Signature, Native>(packed_arguments, range, 0, indices.extent().size());
     line.leave();
     return true;
   }

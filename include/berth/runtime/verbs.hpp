@@ -3,6 +3,8 @@
 
 #include <berth/runtime/buffer.hpp>
 #include <berth/runtime/copy.hpp>
+#include <berth/runtime/recording/later.hpp>
+#include <berth/runtime/recording/recording.hpp>
 #include <berth/runtime/reduce.hpp>
 #include <berth/runtime/typed_launch.hpp>
 
@@ -55,7 +57,11 @@ public:
   BERTH_DETAIL_INLINE event launch(const kernel<Body, Exact>& work, const Range& range,
                                    Arguments&&... arguments) const {
     using kernel_type = kernel<Body, Exact>;
-    if constexpr (!allowed::template check<kernel_type, Range, Arguments...>()) {
+    if constexpr (has_slot<Range, Arguments...>) {
+      const auto call = [self = *this, work](const auto&... given) { self.launch(work, given...); };
+      return record_launch_for_later(scope_, call, std::tuple{range},
+                                     std::index_sequence_for<Arguments...>{}, arguments...);
+    } else if constexpr (!allowed::template check<kernel_type, Range, Arguments...>()) {
       return {};
     } else {
       using types = signature_for<kernel_type, Range, reductions<>, Arguments...>;
@@ -69,11 +75,11 @@ public:
   template <class Op, class Body, bool Exact, class Range, class... Arguments>
   [[nodiscard]] auto reduce(const Op&, const kernel<Body, Exact>& work, const Range& range,
                             Arguments&&... arguments) const {
-    using plan = decltype(plan_for<Op, kernel<Body, Exact>, Range, Arguments...>());
-    if constexpr (std::is_void_v<plan>) {
+    using reducing = decltype(plan_for<Op, kernel<Body, Exact>, Range, Arguments...>());
+    if constexpr (std::is_void_v<reducing>) {
       return 0;
     } else {
-      return plan::reduce(scope_, work.name(), box<Range::rank>{range}, arguments...);
+      return reducing::reduce(scope_, work.name(), box<Range::rank>{range}, arguments...);
     }
   }
 
@@ -81,13 +87,20 @@ public:
   template <class Destination, class Op, class Body, bool Exact, class Range, class... Arguments>
   event reduce_into(Destination&& destination, const Op& op, const kernel<Body, Exact>& work,
                     const Range& range, Arguments&&... arguments) const {
-    if constexpr (Buffer<Destination>) {
+    if constexpr (has_slot<Range, Arguments...> || holds_slot<std::remove_cvref_t<Destination>>) {
+      const auto call = [self = *this, op, work](const auto& into, const auto&... given) {
+        self.reduce_into(into, op, work, given...);
+      };
+      return record_launch_for_later(scope_, call,
+                                     std::tuple{kept_destinations(destination), range},
+                                     std::index_sequence_for<Arguments...>{}, arguments...);
+    } else if constexpr (Buffer<Destination>) {
       return reduce_into(std::tie(destination), op, work, range, arguments...);
     } else {
-      using plan = decltype(plan_for<Op, kernel<Body, Exact>, Range, Arguments...>());
+      using reducing = decltype(plan_for<Op, kernel<Body, Exact>, Range, Arguments...>());
       using destinations = std::remove_cvref_t<Destination>;
-      if constexpr (accepts_destinations<plan, destinations, Arguments...>()) {
-        return plan::reduce_into(destination, scope_, work.name(), range, arguments...);
+      if constexpr (accepts_destinations<reducing, destinations, Arguments...>()) {
+        return reducing::reduce_into(destination, scope_, work.name(), range, arguments...);
       } else {
         return {};
       }
@@ -151,6 +164,38 @@ public:
              const typename view_for<Destination>::value_type& element) const {
     require_writable<typename view_for<Destination>::element_type>();
     return submit_fill(checked(destination, "the destination of a fill"), &element);
+  }
+
+  // The same with slots, in the body of `record`.
+
+  template <class Source, class Destination>
+    requires has_slot<Source, Destination>
+  event copy(const Source& source, Destination&& destination) const {
+    const auto call = [self = *this](const auto& from, const auto& to) { self.copy(from, to); };
+    return record_for_later(scope_, call, kept(source), kept(destination));
+  }
+
+  template <class Destination, class X>
+    requires has_slot<Destination, X>
+  event fill(Destination&& destination, const X& element) const {
+    const auto call = [self = *this](const auto& to, const auto& given) { self.fill(to, given); };
+    using whole = decltype(value_in(std::declval<frame&>(), kept(destination)));
+    using wanted = typename whole::value_type;
+    if constexpr (is_slot<X>) {
+      static_assert(std::is_same_v<typename X::value_type, wanted>,
+                    "berth: the slot of a fill must have the type of the buffer's elements.");
+      return record_for_later(scope_, call, kept(destination), kept_argument(element, 0));
+    } else {
+      return record_for_later(scope_, call, kept(destination), static_cast<wanted>(element));
+    }
+  }
+
+  /// Takes all that the calling thread submits in `body`, to any queue of the executor, and runs
+  /// none of it. The result replays it, with a value for each slot. In `body`, waiting throws.
+  template <std::invocable Body, class... T>
+  [[nodiscard]] recording<typename slot<T>::value_type...> record(Body body,
+                                                                  const slot<T>&... slots) const {
+    return insider::make<recording<typename slot<T>::value_type...>>(scope_, body, slots...);
   }
 
 protected:

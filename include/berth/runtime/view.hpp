@@ -26,13 +26,33 @@ using strided_view = basic_view<T, A, Rank, true>;
 template <Affinity A>
 class queue;
 
+template <class T>
+class slot;
+
 namespace detail {
+
+template <class X>
+inline constexpr bool is_slot = false;
+
+template <class T>
+inline constexpr bool is_slot<slot<T>> = true;
+
+template <class... X>
+concept has_slot = (is_slot<std::remove_cvref_t<X>> || ...);
+
+template <class View, class... Arguments>
+auto slice_later(const View& whole, const Arguments&... arguments);
 
 /// Lets the runtime at what users need not see.
 struct insider {
   template <class BufferOrView>
   BERTH_DETAIL_INLINE static const region& region_of(const BufferOrView& elements) {
     return elements.whole().region_;
+  }
+
+  template <class T>
+  static auto& node_of(const slot<T>& placeholder) {
+    return *placeholder.node_;
   }
 
   /// The one device that an executor or a queue has for `A`.
@@ -138,6 +158,13 @@ public:
     return part < Rank, Strided || Axis != 0 > (detail::sliced(region_.view, Axis,
                                                                static_cast<std::int64_t>(begin),
                                                                static_cast<std::int64_t>(end)));
+  }
+
+  /// With a slot as a bound, the slice is a slot too.
+  template <class... Arguments>
+    requires detail::has_slot<Arguments...>
+  [[nodiscard]] auto slice(const Arguments&... arguments) const {
+    return detail::slice_later(*this, arguments...);
   }
 
   /// One index along an axis, and so one rank less: a row, a column, a plane.

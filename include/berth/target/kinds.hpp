@@ -6,6 +6,7 @@
 #include <berth/target/target.hpp>
 
 #include <string_view>
+#include <type_traits>
 
 namespace berth {
 
@@ -43,6 +44,11 @@ concept takes_native_code = Kind::takes_native_code;
 
 template <class Kind>
 concept takes_checked_code = Kind::takes_checked_code;
+
+/// Its generator has nothing to add to what the host compiler built.
+template <class Kind>
+concept is_host_kind =
+    std::is_same_v<Kind, kinds::native> || std::is_same_v<Kind, kinds::checked_lane>;
 
 }  // namespace detail
 }  // namespace berth

@@ -50,6 +50,7 @@ public:
     monitor watching{
         code_.kernel, {arguments_.data(), arguments_.size()}, initialized_.data(), prints};
     code_.checked.run(watching, range);
+    mark_block_results();
     try {
       if (!interpreter{code_.kernel, {copied_.data(), copied_.size()}}.run(range,
                                                                            watching.rounds())) {
@@ -74,6 +75,16 @@ private:
   [[noreturn]] static void fail_mismatch(const std::string& evidence) {
     fail(errc::trace_mismatch,
          {"it runs differently than it traces: ", evidence, ". ", monitor::trace_advice});
+  }
+
+  /// A reduction stores these itself, and not through the monitor.
+  void mark_block_results() {
+    for (std::size_t slot = 0; slot < arguments_.size(); ++slot) {
+      if (code_.kernel.parameters[slot].position != 0) continue;
+      const layout& view = arguments_[slot].view;
+      std::memset(initialized_[slot] + view.offset, 1,
+                  static_cast<std::size_t>(view.size() * view.element_size));
+    }
   }
 
   /// The IR writes to copies, made before the lane runs. A view passed twice has one copy.

@@ -1,0 +1,61 @@
+// Takes a kernel from its C++ body to code that a device has loaded.
+#pragma once
+
+#include <berth/runtime/device_state.hpp>
+
+#include <cstdint>
+#include <utility>
+
+namespace berth::detail {
+
+inline void refuse_unsupported(const ir::function& kernel, const device_info& info) {
+  for (const ir::instruction& step : kernel.body) {
+    if (step.type == scalar_type::float64 && !info.has_float64) {
+      fail(errc::unsupported, {"it uses double, which this device lacks. Use float"});
+    }
+    if (step.code == ir::opcode::atomic && size_of(step.type) == 8 && !info.has_int64_atomics) {
+      fail(errc::unsupported, {"it uses 64-bit atomics, which this device lacks. Use 32 bits"});
+    }
+  }
+}
+
+/// Compiles and loads the IR in `entry->built.kernel`. The caller holds the table's mutex.
+BERTH_DETAIL_COLD inline loaded_kernel& install(device_state& device, owner<loaded_kernel> entry,
+                                                const native_code& native) {
+  const std::int64_t start = now_in_nanoseconds();
+  ir::function& kernel = entry->built.kernel;
+  append(entry->doing, {"kernel '", kernel.name, "' on ", device.name, ": "});
+  entry->uses = usage_of(kernel);
+  entry->has_fixed_cost = entry->code->has_short_loops || has_fixed_cost(kernel);
+  entry->bounds.prepare(kernel);
+  entry->scalar_mask = entry->bounds.uses_scalars() ? ~std::uint64_t{0} : 0;
+  entry->approved.resize((2 + kernel.parameters.size()) * max_rank);
+  try {
+    refuse_unsupported(kernel, device.info);
+    device.backend->compile(entry->built, device.info.target);
+    entry->built.native = native;
+    entry->built.checked = entry->code->checked;
+    entry->executable = device.backend->load(entry->built);
+  } catch (...) {
+    throw current_error({entry->doing});
+  }
+  if (device.trace.is_on()) {
+    device.trace.note("compile", kernel.name, start, "instructions",
+                      static_cast<std::int64_t>(kernel.body.size()), true);
+  }
+  return device.kernels.add(std::move(entry));
+}
+
+BERTH_DETAIL_COLD inline loaded_kernel& load_kernel(device_state& device, const kernel_code& code,
+                                                    const char* name) {
+  const locked lock{device.kernels.adding()};
+  if (loaded_kernel* const found = device.kernels.find(code, name)) return *found;
+  owner<loaded_kernel> entry{new loaded_kernel};
+  entry->code = &code;
+  entry->name = name;
+  append(entry->built.kernel.name, {name});
+  code.trace(entry->built.kernel);
+  return install(device, std::move(entry), code.native);
+}
+
+}  // namespace berth::detail

@@ -1,0 +1,84 @@
+// BERTH_TRACE=file.json: what each queue did and when, in the trace format that Perfetto opens.
+#pragma once
+
+#include <berth/core/error.hpp>
+#include <berth/os/process.hpp>
+#include <berth/os/tailed_file.hpp>
+#include <berth/os/thread.hpp>
+#include <berth/os/waiting.hpp>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace berth::detail {
+
+/// One queue's two tracks: its work, and the compiling that is done for it.
+class profile {
+public:
+  /// Throws if a trace is asked for and cannot be written.
+  BERTH_DETAIL_COLD void open(const std::string& queue) {
+    const std::string_view path = environment_value("BERTH_TRACE");
+    if (path.empty()) return;
+    {
+      const locked lock{output.guard};
+      // The variable's text is terminated, though the view does not say so.
+      if (output.tracks == 0 && !output.file.open(path.data())) {
+        fail(errc::io_failed, {"BERTH_TRACE names '", path,
+                               "', which cannot be written. Name a file "
+                               "in a folder that exists, or unset it"});
+      }
+      track_ = output.tracks + 1;
+      output.tracks += 2;
+    }
+    for (int track = track_; track < track_ + 2; ++track) {
+      write({R"("ph":"M","name":"thread_name","tid":)", track, R"(,"args":{"name":")"}, queue,
+            {track == track_ ? "" : " compiles"});
+    }
+  }
+
+  [[nodiscard]] bool is_on() const { return track_ != 0; }
+
+  /// Notes something that began at `start` and has just ended. `unit` names the amount.
+  BERTH_DETAIL_COLD void note(const char* category, std::string_view name, std::int64_t start,
+                              const char* unit, std::int64_t amount, bool compiles = false) const {
+    const std::int64_t nanoseconds = now_in_nanoseconds() - start;
+    // Times count microseconds.
+    write({R"("ph":"X","cat":")", category, R"(","tid":)", track_ + (compiles ? 1 : 0), R"(,"ts":)",
+           start, R"(e-3,"dur":)", nanoseconds, R"(e-3,"args":{")", unit, R"(":)", amount,
+           R"(},"name":")"},
+          name, {}, "\"}\n]\n");
+  }
+
+private:
+  struct shared_output {
+    mutex guard;
+    tailed_file file;
+    int tracks;
+    bool has_events;
+  };
+
+  BERTH_DETAIL_COLD static void write(text_pieces before, std::string_view name, text_pieces after,
+                                      const char* ending = "\"}}\n]\n") {
+    const locked lock{output.guard};
+    std::string entry = text({output.has_events ? "," : "[", "\n{\"pid\":1,"});
+    append(entry, before);
+    for (const char& c : name) {
+      const bool is_plain = c != '"' && c != '\\' && static_cast<unsigned char>(c) >= 0x20;
+      const char escape[] = {
+          '\\', 'u', '0', '0', static_cast<char>('0' + (c >> 4)), "0123456789abcdef"[c & 15]};
+      append(entry, {is_plain ? std::string_view{&c, 1} : std::string_view{escape, sizeof escape}});
+    }
+    append(entry, after);
+    append(entry, {ending});
+    output.file.append(entry, 3);
+    output.has_events = true;
+  }
+
+  /// Visible, so that shared libraries in one process write one trace.
+  [[gnu::visibility("default")]] static inline constinit shared_output output{};
+
+  int track_ = 0;
+};
+
+}  // namespace berth::detail

@@ -1,0 +1,184 @@
+// A recording made ready for one choice of buffers and extents: checked, fused, and with memory.
+#pragma once
+
+#include <berth/runtime/recording/batch.hpp>
+#include <berth/runtime/recording/recorder.hpp>
+#include <berth/runtime/recording/simplify.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+namespace berth::detail {
+
+/// It does not own the buffers that slots gave it, and is used only when they are given again.
+class plan {
+public:
+  /// `spare` has other plans' temporaries. Replays follow each other on each device, so they share.
+  plan(list<step> steps, const frame& values, const std::uint64_t* words,
+       list<shared<allocation>> spare) {
+    for (const frame::entry& each : values.entries) {
+      for (std::size_t word = 0; each.shapes_plan && word < each.word_count; ++word) {
+        key_.push_back({each.first_word + word, words[each.first_word + word]});
+      }
+    }
+    for (const step& each : steps) {
+      if (recorder::depends_on_slots(each)) rechecked_.push_back(each);
+    }
+    steps = simplified(std::move(steps));
+    give_memory(steps, std::move(spare));
+    divide(std::move(steps));
+  }
+
+  [[nodiscard]] bool holds_for(const std::uint64_t* words) const {
+    for (const key_word& each : key_) {
+      if (words[each.word] != each.bits) return false;
+    }
+    return true;
+  }
+
+  [[nodiscard]] const list<shared<allocation>>& temporaries() const { return temporaries_; }
+
+  /// Submits nothing if a slot's value takes a launch out of bounds.
+  event submit(const std::uint64_t* words) {
+    for (step& launch : rechecked_) {
+      for (const patch& changed : launch.patches) {
+        launch.arguments[changed.argument].bits = words[changed.word];
+      }
+      check_bounds(*launch.kernel, launch.range, launch.arguments.data());
+    }
+    event done;
+    for (part& each : parts_) {
+      done = each.together ? each.together->submit(words) : submit_alone(each, words);
+    }
+    // One event stands for the whole replay, so the first device waits for the others.
+    for (const shared<device_state>& other : others_) {
+      done = event{mark(*first_, mark(*other), on_failure::fail)};
+    }
+    return done;
+  }
+
+private:
+  struct key_word {
+    std::size_t word;
+    std::uint64_t bits;
+  };
+
+  /// A batch, or else a step that is submitted as it was first.
+  struct part {
+    shared<batch> together;
+    step alone;
+    std::size_t beginning = 0;  ///< For the end of a split copy: the part that begins it.
+    staged_copy begun;
+  };
+
+  /// Temporaries that are not needed at once share a block.
+  void give_memory(list<step>& steps, list<shared<allocation>> spare) {
+    struct need {
+      const step* last_user = nullptr;
+      allocation* block = nullptr;
+    };
+    address_map<need> needs;
+    const auto is_temporary = [](const step& user, const any_argument& argument) {
+      return !user.is_dropped && argument.memory != nullptr && argument.memory->is_unmade();
+    };
+    for (const step& each : steps) {
+      for (const any_argument& argument : each.arguments) {
+        if (is_temporary(each, argument)) needs[argument.memory].last_user = &each;
+      }
+    }
+    address_map<bool> is_listed;
+    for (step& each : steps) {
+      list<allocation*> ended;
+      for (any_argument& argument : each.arguments) {
+        if (!is_temporary(each, argument)) continue;
+        need& own = needs[argument.memory];
+        if (own.block == nullptr) {
+          const shared<allocation> block = take_block(spare, *argument.memory);
+          own.block = block.get();
+          if (!std::exchange(is_listed[own.block], true)) temporaries_.push_back(block);
+        }
+        if (own.last_user == &each) ended.push_back(own.block);
+        if (own.last_user == &each) own.last_user = nullptr;
+        argument.memory = own.block;
+      }
+      for (allocation* const block : ended) {
+        spare.push_back(shared<allocation>{block});
+      }
+    }
+  }
+
+  static shared<allocation> take_block(list<shared<allocation>>& spare, const allocation& wanted) {
+    // Only the latest few are looked at, so that planning stays linear.
+    constexpr std::size_t most_tries = 64;
+    for (std::size_t tried = 0; tried < spare.size() && tried < most_tries; ++tried) {
+      shared<allocation>& candidate = spare[spare.size() - 1 - tried];
+      if (candidate->device != wanted.device || candidate->bytes != wanted.bytes) continue;
+      shared<allocation> found = std::exchange(candidate, spare.back());
+      spare.pop_back();
+      return found;
+    }
+    return wanted.device->allocate(static_cast<std::int64_t>(wanted.bytes), 1);
+  }
+
+  void divide(list<step> steps) {
+    address_map<batch*> open;
+    address_map<std::size_t> beginnings;
+    for (step& each : steps) {
+      if (each.is_dropped) continue;
+      device_state* const device = each.device;
+      if (!batch::takes(each)) {
+        open[device] = open[each.arguments[0].memory->device] = nullptr;
+        note_device(each.arguments[0].memory->device);
+        if (each.what == step::sort::begin_copy) beginnings[each.host.get()] = parts_.size();
+        const std::size_t beginning = beginnings[each.host.get()];
+        parts_.push_back({{}, std::move(each), beginning, {}});
+        note_device(device);
+        continue;
+      }
+      if (open[device] == nullptr) {
+        parts_.push_back({shared<batch>{new batch{*device}}, {}, 0, {}});
+        open[device] = parts_.back().together.get();
+        note_device(device);
+      }
+      open[device]->add(std::move(each));
+    }
+    for (part& each : parts_) {
+      if (each.together) each.together->seal();
+    }
+  }
+
+  void note_device(device_state* device) {
+    if (!first_) first_ = shared<device_state>{device};
+    bool is_known = device == first_.get();
+    for (const shared<device_state>& other : others_) {
+      is_known |= other.get() == device;
+    }
+    if (!is_known) others_.push_back(shared<device_state>{device});
+  }
+
+  event submit_alone(part& each, const std::uint64_t* words) {
+    const step& alone = each.alone;
+    const region first = alone.region_at(0);
+    switch (alone.what) {
+      case step::sort::copy: return submit_copy(first, alone.region_at(1));
+      case step::sort::write: return event{end_staged({alone.host, {}}, first)};
+      case step::sort::begin_copy: return event{(each.begun = begin_staged(first)).taken};
+      case step::sort::end_copy:
+        return event{end_staged(std::move(parts_[each.beginning].begun), first)};
+      default: break;
+    }
+    if (alone.host) return submit_fill(first, alone.host->bytes);
+    return submit_fill(
+        first, alone.patches.empty() ? &alone.arguments[0].bits : &words[alone.patches[0].word]);
+  }
+
+  list<key_word> key_;
+  list<step> rechecked_;
+  list<shared<allocation>> temporaries_;
+  list<part> parts_;
+  shared<device_state> first_;
+  list<shared<device_state>> others_;
+};
+
+}  // namespace berth::detail

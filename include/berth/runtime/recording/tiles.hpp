@@ -1,0 +1,110 @@
+// Fusion where kernels are native code: each runs over a tile that stays in the cache, in turn.
+#pragma once
+
+#include <berth/core/layout.hpp>
+#include <berth/core/list.hpp>
+#include <berth/core/reduction.hpp>
+#include <berth/runtime/driver.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+namespace berth::detail {
+
+/// A pointer to it is the first argument of the fused launch.
+struct tile_program final : owned {
+  static constexpr std::size_t most_arguments = 96;
+  static constexpr std::int64_t scratch_bytes = 64 << 10;
+  static constexpr std::int64_t usual_tile = 512;
+
+  struct member {
+    native_code code;
+    std::size_t first_argument;
+  };
+
+  /// A temporary's tile. Those that are not needed at once share their room.
+  struct temporary {
+    std::size_t slot;
+    std::int64_t room;  ///< Bytes into the scratch, for each item of a tile.
+    std::size_t first_member;
+    bool is_filled;
+    std::uint64_t initial_bits;
+  };
+
+  struct private_argument {
+    std::size_t argument;
+    std::int64_t room;
+  };
+
+  list<member> members;
+  list<std::size_t> slots;  ///< The fused launch's argument for each argument of each member.
+  list<temporary> temporaries;
+  list<private_argument> private_arguments;
+  list<std::size_t> streams;  ///< Arguments that are read or written item by item, in order.
+  std::int64_t tile = usual_tile;
+};
+
+/// How many elements into a view that matches the range's rows the first item's element is.
+inline std::int64_t first_element_of(const launch_range& range) {
+  return range.origin[0] * (range.size() / range.extents[0]);
+}
+
+inline void fill_tile(std::byte* first, std::int64_t count, std::int64_t size, std::uint64_t bits) {
+  if (bits == 0) {
+    std::memset(first, 0, static_cast<std::size_t>(count * size));
+    return;
+  }
+  for (std::int64_t item = 0; item < count; ++item) {
+    std::memcpy(first + item * size, &bits, static_cast<std::size_t>(size));
+  }
+}
+
+/// While later members compute from the cache, nothing would be asking memory for the next tile.
+inline void prefetch_part(const host_argument& stream, std::int64_t begin, std::int64_t end) {
+  const auto first = reinterpret_cast<std::uintptr_t>(stream.memory) + to_bits(stream.view.offset);
+  const std::int64_t size = stream.view.element_size;
+  for (std::int64_t byte = (begin * size + 63) & -64; byte < end * size; byte += 64) {
+    __builtin_prefetch(
+        reinterpret_cast<const void*>(first + to_bits(byte)));  // NOLINT(performance-no-int-to-ptr)
+  }
+}
+
+/// The `run` of a fused kernel's native code. Its first argument points to the program.
+inline void run_tiles(const host_argument* fused, const launch_range& range, std::int64_t begin,
+                      std::int64_t end) {
+  const tile_program& program =
+      *__builtin_bit_cast(const tile_program*, static_cast<std::uintptr_t>(fused[0].bits));
+  alignas(64) std::byte scratch[tile_program::scratch_bytes];
+  host_argument arguments[tile_program::most_arguments];
+  for (std::size_t at = 0; at < program.slots.size(); ++at) {
+    arguments[at] = fused[program.slots[at]];
+  }
+  const std::int64_t skipped = first_element_of(range);
+  const std::int64_t share =
+      divide_up(program.tile, static_cast<std::int64_t>(program.members.size()));
+  for (; begin < end; begin += program.tile) {
+    const std::int64_t tile_end = end - begin < program.tile ? end : begin + program.tile;
+    for (const auto [argument, room] : program.private_arguments) {
+      host_argument& own = arguments[argument];
+      own.memory = scratch;
+      own.view.offset = room * program.tile - (skipped + begin) * own.view.element_size;
+    }
+    const tile_program::temporary* next = program.temporaries.begin();
+    std::int64_t ahead = skipped + begin + 2 * program.tile;
+    for (std::size_t at = 0; at < program.members.size(); ++at, ahead += share) {
+      for (; next != program.temporaries.end() && next->first_member == at; ++next) {
+        if (!next->is_filled) continue;
+        fill_tile(scratch + next->room * program.tile, tile_end - begin,
+                  fused[next->slot].view.element_size, next->initial_bits);
+      }
+      for (const std::size_t stream : program.streams) {
+        prefetch_part(fused[stream], ahead, ahead + share);
+      }
+      const tile_program::member& each = program.members[at];
+      each.code.run(arguments + each.first_argument, range, begin, tile_end);
+    }
+  }
+}
+
+}  // namespace berth::detail

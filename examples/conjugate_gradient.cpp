@@ -55,6 +55,7 @@ int main() try {
   vector pap{ex, berth::extent{1}};
   ex.fill(rr, size * b * b);
 
+  // To stop on convergence, read rr between batches of iterations. An rr of 0 would give NaN.
   for (int iteration = 0; iteration < 50; ++iteration) {
     ex.reduce_into(pap, berth::sum, multiply, all, p, ap);
     ex.reduce_into(next_rr, berth::sum, descend, all, rr, pap, p, ap, x, r);

@@ -42,17 +42,18 @@ find_package(OpenMP QUIET COMPONENTS CXX)
 find_package(TBB 2021 CONFIG QUIET)
 find_package(Taskflow CONFIG QUIET)
 find_package(OpenCL QUIET)
-find_library(BERTH_LIBMVEC mvec)
 if(Taskflow_VERSION VERSION_LESS 3.7)
   set(Taskflow_FOUND OFF)
 endif()
-if(BERTH_LIBMVEC AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
-  list(APPEND fast_math_flags -fveclib=libmvec)
+# Under clang, or before glibc 2.35, tanh and erf would stay scalar and make a weak peer.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND OpenMP_CXX_FOUND)
+  include(CheckLibraryExists)
+  check_library_exists(mvec _ZGVbN4v_tanhf "" BERTH_HAS_LIBMVEC)
 endif()
 add_peer(OpenMP OpenMP_CXX_FOUND OpenMP::OpenMP_CXX "")
 add_peer(oneTBB TBB_FOUND TBB::tbb BERTH_BENCH_TBB)
 add_peer(Taskflow Taskflow_FOUND Taskflow::Taskflow BERTH_BENCH_TASKFLOW)
-add_peer(libmvec BERTH_LIBMVEC ${BERTH_LIBMVEC} BERTH_BENCH_LIBMVEC)
+add_peer(libmvec BERTH_HAS_LIBMVEC mvec BERTH_BENCH_LIBMVEC)
 add_peer("raw OpenCL" OpenCL_FOUND OpenCL::OpenCL BERTH_BENCH_OPENCL)
 list(JOIN peers ", " peers)
 if(missing)
@@ -85,3 +86,12 @@ if(BERTH_BUILD_TESTS)
     TIMEOUT 600
     ENVIRONMENT "POCL_CACHE_DIR=${caches}/pocl;BERTH_CACHE_DIR=${caches}/berth")
 endif()
+
+# The figures are stated for these flags, whatever the build type is.
+add_executable(berth-build-cost build_cost/main.cpp)
+target_link_libraries(berth-build-cost PRIVATE berth::berth)
+add_custom_target(build_cost
+  COMMAND berth-build-cost ${PROJECT_SOURCE_DIR} $<TARGET_FILE:denoise> ${CMAKE_CXX_COMPILER} -O2
+          $<$<BOOL:${BERTH_HAS_NATIVE_FLAG}>:-march=native>
+  COMMENT "Measuring compile time and peak memory"
+  USES_TERMINAL VERBATIM COMMAND_EXPAND_LISTS)

@@ -127,7 +127,9 @@ void run(const options& chosen) {
   }
   print_summary(all);
   if (!chosen.json.empty()) testing::write_report(chosen.json, all);
-  if (!chosen.svg.empty()) testing::write_plot(chosen.svg, all, plotted);
+  if (chosen.svg.empty()) return;
+  all.device = describe({plans[0]});
+  testing::write_plot(chosen.svg, all, plotted);
 }
 
 }  // namespace

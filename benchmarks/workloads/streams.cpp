@@ -47,6 +47,8 @@ void add_host_peers(const host_peers& host, trial& work, const stream_problem& p
     const stream_loop loop = build->stream(problem.work);
     work.contenders.push_back(berth::detail::plain_stream_peer(problem, loop, build->variant));
   }
+  // Nobody would share a small memcpy among threads.
+  if (problem.work >= stream_work::upload && problem.size <= 1024) return;
   const bool is_dot = problem.work == stream_work::dot;
   host.add_threaded(work, is_dot ? shared_dot(problem, host.threads()) : shared_stream(problem));
   if (problem.work == stream_work::saxpy) work.goals = {{at_most, 1.15, {"loop", "OpenMP"}}};

@@ -38,7 +38,7 @@ inline void wait_until_quiet() {
 }
 
 struct sampling {
-  int turns = 9;
+  int turns = 7;
   double warm_seconds = 0.004;    ///< At the start of each turn.
   double turn_seconds = 0.008;    ///< Of samples in each turn, which has at least one.
   double sample_seconds = 0.001;  ///< So that reading the clock does not count.

@@ -277,8 +277,15 @@ TEST_CASE("what the driver refuses is reported in its own words") {
     fill.bytes = 8;
   }
   fills[1].destination_offset = 8;
-  test::check_error(errc::device_failed, {"command 2 of 2", "clEnqueueFillBuffer", "INVALID_VALUE"},
+  test::check_error(errc::device_failed, {"clEnqueueFillBuffer", "INVALID_VALUE"},
                     [&] { traits::dispatch(opened, fills); });
+  std::size_t failed = 0;
+  try {
+    traits::dispatch(opened, fills);
+  } catch (const berth::command_error& thrown) {
+    failed = thrown.index();
+  }
+  CHECK(failed == 1);
 }
 
 TEST_CASE("a command that fails in the driver is reported, and the queue goes on") {

@@ -33,7 +33,7 @@ inline constexpr berth::kernel move_up{"move_up", [](auto k, auto distance, auto
 inline constexpr berth::kernel below{"below", [](auto k, auto guards, auto image, auto out) {
                                        auto row = k.index(berth::axis<0>);
                                        auto col = k.index(berth::axis<1>);
-                                       k.when(!guards | (row + 1 < image.extent(0)),
+                                       k.when((!guards) | (row + 1 < image.extent(0)),
                                               [&] { out(row, col) = image(row + 1, col); });
                                      }};
 

@@ -112,3 +112,26 @@ TEST_CASE("what is guarded, wraps or depends on data is not refused") {
     CHECK(ex.read(out) == expected);
   });
 }
+
+TEST_CASE("windows, struct fields and uniform arithmetic are followed") {
+  struct shift {
+    int by;
+    float unrelated;
+  };
+  constexpr berth::kernel window("window", [](auto k, auto p, auto n, auto x, auto out) {
+    auto i = k.index() + p[&shift::by] + berth::select(n > 100, 0, n % 8);
+    k.loop(i - 1, i + 2, [&](auto j) { k.atomic_add(out[0], x[j]); });
+  });
+  test::on_each_device([&](auto& ex) {
+    const numbers x{ex, std::vector(6, 1)};
+    numbers out{ex, extent{1}};
+    const auto launch = [&](int by, int n) {
+      ex.launch(window, extent{4}, shift{by, -1}, n, x, out);
+    };
+    launch(-3, 12);
+    launch(1, 101);
+    test::check_error(errc::out_of_bounds, {"index -1"}, [&] { launch(-4, 12); });
+    test::check_error(errc::out_of_bounds, {"index 6"}, [&] { launch(-3, 13); });
+    CHECK(ex.read(out) == std::vector{24});
+  });
+}

@@ -234,7 +234,7 @@ TEST_CASE("a split copy ends once, and may be given up", "[copy]") {
   berth::pending_copy moved = std::move(begun);
   moved.end();
   CHECK(ex.read(y) == words{1});
-  for (berth::pending_copy* spent : {&begun, &moved}) {
+  for (berth::pending_copy* spent : {&begun, &moved}) {  // NOLINT(bugprone-use-after-move)
     test::check_error(berth::errc::invalid_argument, {"ended already"}, [&] { spent->end(); });
   }
 }

@@ -29,6 +29,8 @@ constexpr berth::kernel element("element", [](auto k, auto x) { return x[k.index
 
 constexpr berth::kernel mark_at("mark_at", [](auto k, auto at, auto x) { x[k.index() + at] = 1; });
 
+constexpr berth::kernel follow("follow", [](auto k, auto x) { x[x[k.index()]] = 0; });
+
 struct line {
   unsigned slope;
   unsigned char unused;
@@ -270,7 +272,6 @@ TEST_CASE("mistakes with slots are named, and submit nothing") {
 }
 
 TEST_CASE("a failure in a replay names its kernel") {
-  constexpr berth::kernel follow("follow", [](auto k, auto x) { x[x[k.index()]] = 0; });
   berth::executor<test::device> ex{"reference"};
   numbers x{ex, extent{1}};
   auto step = ex.record([&] {
@@ -310,4 +311,68 @@ TEST_CASE("record takes only its own thread's work, and any thread may replay") 
     CHECK(ex.read(x) == values(5000, 120));
     CHECK(ex.read(eager) == values{6});
   });
+}
+
+TEST_CASE("a temporary's extent may be a slot, and so may anything derived from one") {
+  constexpr berth::kernel scaled("scaled", [](auto k, auto a, auto x) { return a * x[k.index()]; });
+  test::on_each_device([&](auto& ex) {
+    numbers ones{ex, values(5000, 1)};
+    numbers total{ex, values{9}};
+
+    berth::slot<int> count;
+    berth::slot<unsigned> digit;
+    const berth::recording<int, unsigned> step = ex.record(
+        [&] {
+          auto range = berth::derive([](int n) { return extent{n}; }, count);
+          berth::slot<numbers> scratch{ex, range};
+          ex.launch(append, range, digit, scratch);
+          ex.launch(add_to, range, ones, scratch);
+          ex.reduce_into(total, berth::sum, scaled, range, digit, scratch);
+        },
+        count, digit);
+
+    for (const unsigned n : {3U, 5000U, 0U, 3U}) {
+      step(static_cast<int>(n), n + 2);
+      CHECK(ex.read(total) == values{n * (n + 2) * (n + 3)});
+    }
+  });
+}
+
+TEST_CASE("record refuses what could not be replayed safely") {
+  const berth::executor<test::device> ex{"cpu"};
+  numbers x{ex, extent{2}};
+  test::check_error(errc::invalid_argument, {"borrows memory"}, [&] {
+    (void)ex.record([&] {
+      values local{1, 2};
+      ex.launch(add_to, x.extent(), numbers{ex, berth::borrow, local}, x);
+    });
+  });
+  test::check_error(errc::invalid_argument, {"inside record"},
+                    [&] { (void)ex.record([&] { (void)ex.record([] {}); }); });
+}
+
+TEST_CASE("a failure in a replay fails its event, and stops no unrelated device") {
+  for (const bool fails_first : {true, false}) {
+    const berth::executor<test::device, test::other_device> ex{"reference", "cpu"};
+    numbers faulty{ex, values{7}};
+    far_numbers sound{ex, extent{1}};
+    auto step = ex.record([&] {
+      if (fails_first) ex.launch(follow, faulty.extent(), faulty);
+      ex.launch(append, sound.extent(), 1U, sound);
+      if (!fails_first) ex.launch(follow, faulty.extent(), faulty);
+    });
+    const berth::event both = step();
+    ex.launch(append, sound.extent(), 2U, sound);
+    CHECK(ex.read(sound) == values{12});
+    test::check_error(errc::out_of_bounds, {"'follow'"}, [&] { both.wait(); });
+    ex.wait();
+  }
+}
+
+TEST_CASE("an empty replay still follows earlier work") {
+  const berth::executor<test::device> ex{"reference"};
+  numbers x{ex, values{7}};
+  auto nothing = ex.record([&] { ex.launch(append, extent{0}, 1U, x); });
+  ex.launch(follow, x.extent(), x);
+  test::check_error(errc::out_of_bounds, {"'follow'"}, [&] { nothing().wait(); });
 }

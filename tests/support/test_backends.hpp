@@ -314,7 +314,7 @@ struct berth::backend_traits<test::queued_mock> : test::mock_traits<test::queued
   using fence = std::shared_ptr<outcome>;
 
   static fence enqueue(device& opened, std::span<const order> commands) {
-    const fence end = std::make_shared<outcome>();
+    fence end = std::make_shared<outcome>();
     for (const order& next : commands) {
       add(opened, next, end, &next == &commands.back());
     }

@@ -1,10 +1,12 @@
 // The host's processor: kernels as SIMD code from the program's own compiler, on a thread pool.
 #pragma once
 
+#include <berth/backends/cpu/irregular.hpp>
 #include <berth/backends/cpu/thread_pool.hpp>
 #include <berth/backends/host_block.hpp>
 #include <berth/core/list.hpp>
 #include <berth/ir/usage.hpp>
+#include <berth/kernel/irregular.hpp>
 #include <berth/runtime/backend.hpp>
 
 #include <cstdint>
@@ -23,6 +25,10 @@ struct cpu_kernel {
   native_code code;
   bool has_fixed_cost;
   double nanoseconds_per_item = -1;  ///< On one thread, as last seen. Negative until it has run.
+
+  irregularity irregular;
+  std::uint32_t runs = 0;
+  bool is_quicker_singly = false;
 };
 
 class cpu_device {
@@ -39,12 +45,13 @@ public:
     call whole{kernel.code, arguments, range, 0};
     const std::int64_t items = range.size();
     const std::int64_t grain = kernel.code.grain;
-    if (pool_.threads() == 1 || items <= grain) return call::run(&whole, 0, items);
+    if (kernel.irregular.is_worth_trying) choose_lanes(kernel, whole, arguments, given.size());
+    if (pool_.threads() == 1 || items <= grain) return call::run(&whole, 0, items - whole.first);
 
     // A kernel with loops may take far longer than last time, so a small part goes first.
     const bool has_run = kernel.nanoseconds_per_item >= 0;
     if (has_run && !kernel.has_fixed_cost && chunks_for(kernel, items) == 0) {
-      whole.first = timed(kernel, whole, chunking{items, grain, 8}.boundary(1), 0);
+      whole.first += timed(kernel, whole, chunking{items - whole.first, grain, 8}.boundary(1), 0);
     }
     const std::int64_t rest = items - whole.first;
     timed(kernel, whole, rest, has_run ? chunks_for(kernel, rest) : most_chunks);
@@ -76,6 +83,36 @@ private:
       self.code.run(self.arguments, self.range, self.first + begin, self.first + end);
     }
   };
+
+  /// Both forms give the same bits, so now and then each does a small part, and the clock decides.
+  [[gnu::noinline]] static void choose_lanes(cpu_kernel& kernel, call& whole,
+                                             host_argument* arguments, std::size_t count) {
+    const std::int64_t part = whole.range.size() / 128 / whole.code.grain * whole.code.grain;
+    std::int64_t room = tally_bytes;
+    for (std::size_t slot = 0; slot < count && slot < 64; ++slot) {
+      if ((kernel.irregular.tallies >> slot & 1) == 0) continue;
+      const layout& view = arguments[slot].view;
+      room -= tally_size(view);
+      // Each part adds all of its tally to the view, which must be the lesser work.
+      if (room < 0 || !is_contiguous(view) || view.size() > part) return;
+      arguments[slot].bits = 1;
+    }
+    // The first try meets cold caches.
+    if (part > 0 && (++kernel.runs <= 2 || kernel.runs % 64 == 0)) {
+      std::int64_t lead = 0;
+      for (const int turn : {0, 1, -1}) {
+        const std::int64_t start = now_in_nanoseconds();
+        (turn < 0 ? whole.code.run_singly : whole.code.run)(arguments, whole.range, whole.first,
+                                                            whole.first + part);
+        lead += turn * (now_in_nanoseconds() - start);
+        whole.first += part;
+      }
+      kernel.is_quicker_singly = lead > 0;
+    }
+    // Shared tallies get far slower with more threads, which one thread's time does not show.
+    if (kernel.is_quicker_singly || kernel.irregular.tallies != 0)
+      whole.code.run = whole.code.run_singly;
+  }
 
   /// For each thread, or 0 if one thread is quicker.
   [[nodiscard]] std::int32_t chunks_for(const cpu_kernel& kernel, std::int64_t items) const {
@@ -132,7 +169,9 @@ struct backend_traits<cpu> {
   static std::byte* host_address(memory& block) { return block.data(); }
 
   static executable load(device&, const artifact& code) {
-    return {code.native, detail::has_fixed_cost(code.kernel)};
+    detail::cpu_kernel kernel{code.native, detail::has_fixed_cost(code.kernel), -1, {}};
+    if (code.native.run_singly != nullptr) kernel.irregular = detail::irregularity_of(code.kernel);
+    return kernel;
   }
 
   static void dispatch(device& processor, std::span<const command<cpu>> commands) {

@@ -47,15 +47,7 @@ struct backend_traits<opencl> {
   /// Blocks for uploads and downloads, and so for all that comes before them.
   static fence enqueue(device& on, std::span<const command<opencl>> commands) {
     detail::cl::submission work{on};
-    for (std::size_t at = 0; at < commands.size(); ++at) {
-      try {
-        add(work, commands[at]);
-      } catch (const error& cause) {
-        if (commands.size() == 1) throw;
-        detail::fail(cause.code(),
-                     {"command ", at + 1, " of ", commands.size(), ": ", cause.what()});
-      }
-    }
+    for_each_command(commands, [&work](const command<opencl>& order) { add(work, order); });
     return work.finish();
   }
 

@@ -61,6 +61,10 @@ public:
     size_ = count;
   }
 
+  void reserve(std::size_t count) {
+    if (count > room_) grow(count);
+  }
+
   void clear() { resize(0); }
 
   /// Room for `count` items that the caller overwrites. Steady work then allocates nothing.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <berth/core/layout.hpp>
+#include <berth/ir/evaluate.hpp>
 #include <berth/ir/function.hpp>
 
 #include <cstdint>
@@ -14,9 +15,9 @@ struct stray_index {
   std::int64_t index;
 };
 
-/// It follows indices that are affine in the launch's indices and in the counters of loops with
-/// uniform bounds. Whatever is guarded, depends on data or might wrap is given the benefit of the
-/// doubt, so a correct launch is never refused. One thread uses it at a time.
+/// It follows indices that are affine in the launch's indices and in the counters of loops that
+/// every item goes round equally often. Whatever is guarded, depends on data or might wrap is given
+/// the benefit of the doubt, so a correct launch is never refused. One thread uses it at a time.
 class bounds_check {
 public:
   BERTH_DETAIL_COLD void prepare(const ir::function& kernel) {
@@ -25,7 +26,7 @@ public:
     for (std::size_t id = count; id-- > 0;) {
       const ir::instruction& step = kernel.body[id];
       const bool is_pure = ir::is_pure(step.code);
-      if (is_pure && (!forms_[id].is_needed || !is_integer(step.type))) continue;
+      if (is_pure && (!forms_[id].is_needed || step.type > scalar_type::uint64)) continue;
       uses_scalars_ |= step.code == ir::opcode::scalar;
       const bool has_bounds = is_pure || step.code == ir::opcode::loop;
       const int followed = has_bounds         ? step.operand_count
@@ -72,7 +73,7 @@ public:
       } else if (step.code == ir::opcode::index) {
         set_counter(result, static_cast<int>(step.immediate), range.origin[step.immediate]);
       } else {
-        derive(step, result);
+        derive(kernel, step, result);
       }
     }
     return {};
@@ -89,8 +90,7 @@ private:
     std::int64_t most;
     bool is_known;
     bool is_needed;
-
-    [[nodiscard]] bool is_uniform() const { return is_known && least == most; }
+    bool is_uniform;  ///< Then `base` has its bits, even if it is too large to be known.
   };
 
   static bool is_checked(const ir::instruction& step) {
@@ -102,29 +102,27 @@ private:
   }
 
   [[gnu::noinline]] static void set_uniform(form& result, scalar_type type, std::uint64_t bits) {
-    const std::size_t spare = 64 - 8 * size_of(type);
-    const auto extended = static_cast<std::int64_t>(bits << spare) >> spare;
-    const auto number =
-        is_signed_integer(type) ? extended : static_cast<std::int64_t>(bits << spare >> spare);
-    result = {number, {}, number, number, is_signed_integer(type) || number >= 0, true};
+    const std::int64_t number = widened(truncated(bits, type), type);
+    result = {number, {}, number, number, is_signed_integer(type) || number >= 0, true, true};
   }
 
   void set_counter(form& result, int counter, std::int64_t first) const {
     set_uniform(result, scalar_type::int64, to_bits(first));
     result.steps[counter] = 1;
     result.most += spans_[counter];
+    result.is_uniform = false;
   }
 
   /// Returns false for a loop that some item may not go through.
   bool enter(const ir::instruction& loop, form& counter) {
     const form& begin = operand(loop, 0);
-    const form& end = operand(loop, 1);
-    if (!begin.is_uniform() || !end.is_uniform() || begin.least >= end.least) return false;
-    if (counters_ == most_counters ||
-        __builtin_sub_overflow(end.least - 1, begin.least, &spans_[counters_])) {
-      return false;
-    }
-    set_counter(counter, counters_++, begin.least);
+    if (!begin.is_known || !operand(loop, 1).is_known || counters_ == most_counters) return false;
+    form rounds;
+    set_sum(rounds, scalar_type::int64, operand(loop, 1), 1, begin, -1);
+    if (!rounds.is_known || rounds.least != rounds.most || rounds.least <= 0) return false;
+    spans_[counters_] = rounds.least - 1;
+    set_counter(rounds, counters_++, 0);
+    set_sum(counter, scalar_type::int64, begin, 1, rounds, 1);
     return true;
   }
 
@@ -147,7 +145,7 @@ private:
       wraps |= __builtin_add_overflow(x, y, &x);
       return x;
     };
-    result = {sum(a.base, scale, sum(b.base, sign, 0)), {}, 0, 0, false, true};
+    result = {sum(a.base, scale, sum(b.base, sign, 0)), {}, 0, 0, false, true, false};
     result.least = result.most = result.base;
     for (int counter = 0; counter < counters_; ++counter) {
       const std::int64_t step = sum(a.steps[counter], scale, sum(b.steps[counter], sign, 0));
@@ -161,33 +159,41 @@ private:
         !wraps && result.most <= top && result.least >= (is_signed_integer(type) ? -top : 0);
   }
 
-  void derive(const ir::instruction& step, form& result) const {
+  void derive(const ir::function& kernel, const ir::instruction& step, form& result) const {
     using enum ir::opcode;
     if (step.code == constant) return set_uniform(result, step.type, step.immediate);
-    result.is_known = false;
+    result.is_known = result.is_uniform = false;
     const form& a = operand(step, 0);
     const form& b = operand(step, step.operand_count - 1);
-    if (!a.is_known || !b.is_known) return;
-    const std::uint64_t count = to_bits(b.least) % (8 * size_of(step.type));
-    if (step.code == convert && a.is_uniform())
-      return set_uniform(result, step.type, to_bits(a.least));
-    if (step.code == convert || step.code == negate)
-      return set_sum(result, step.type, a, 0, a, step.code == negate ? -1 : 1);
-    if (step.code == add || step.code == subtract)
+    if (step.code == select) {
+      if (a.is_uniform) result = operand(step, a.base != 0 ? 1 : 2);
+      return;
+    }
+    if (a.is_uniform && b.is_uniform) {
+      const scalar_type from = kernel[step.operand[0]].type;
+      const std::uint64_t x = truncated(to_bits(a.base), from);
+      const bool converts = step.code == convert || step.code == reinterpret;
+      const std::uint64_t same = step.type == scalar_type::boolean ? x != 0 : to_bits(a.base);
+      return set_uniform(
+          result, step.type,
+          converts ? same : evaluate_integer(step.code, from, x, truncated(to_bits(b.base), from)));
+    }
+    if (!a.is_known || !b.is_known || step.type == scalar_type::boolean) return;
+    const std::uint64_t count = to_bits(b.base) % (8 * size_of(step.type));
+    const form& varying = a.is_uniform ? b : a;
+    std::int64_t scale = 1;
+    if (step.code == negate) {
+      scale = -1;
+    } else if (step.code == multiply && (a.is_uniform || b.is_uniform)) {
+      scale = a.is_uniform ? a.base : b.base;
+    } else if (step.code == shift_left && b.is_uniform && count < 63) {
+      scale <<= count;
+    } else if (step.code == add || step.code == subtract) {
       return set_sum(result, step.type, a, 1, b, step.code == add ? 1 : -1);
-    if (step.code == multiply && a.is_uniform())
-      return set_sum(result, step.type, b, a.least, b, 0);
-    if (!b.is_uniform()) return;
-    if (step.code == multiply) return set_sum(result, step.type, a, b.least, a, 0);
-    if (step.code == shift_left && count < 63)
-      return set_sum(result, step.type, a, std::int64_t{1} << count, a, 0);
-    if (!a.is_uniform()) return;
-    const std::int64_t lesser = a.least < b.least ? a.least : b.least;
-    if (step.code == shift_right) set_uniform(result, step.type, to_bits(a.least >> count));
-    if (step.code == divide && b.least > 0)
-      set_uniform(result, step.type, to_bits(a.least / b.least));
-    if (step.code == minimum) set_uniform(result, step.type, to_bits(lesser));
-    if (step.code == maximum) set_uniform(result, step.type, to_bits(a.least ^ b.least ^ lesser));
+    } else if (step.code != convert) {
+      return;
+    }
+    set_sum(result, step.type, varying, scale, varying, 0);
   }
 
   list<form> forms_;

@@ -15,6 +15,12 @@ inline std::uint64_t truncated(std::uint64_t bits, scalar_type type) {
                                       : bits & ~std::uint64_t{0} >> (64 - 8 * size_of(type));
 }
 
+/// An integer's value. That of a uint64 may wrap.
+inline std::int64_t widened(std::uint64_t bits, scalar_type type) {
+  const std::size_t spare = is_signed_integer(type) ? 64 - 8 * size_of(type) : 0;
+  return static_cast<std::int64_t>(bits << spare) >> spare;
+}
+
 /// Calls `visitor` with the value as a float, double, int64 or uint64. Narrow integers give the
 /// same results there once those are truncated, which saves compiling every operation nine times.
 template <class Visitor>
@@ -22,9 +28,7 @@ auto visit_widened(scalar_type type, std::uint64_t a, std::uint64_t b, Visitor v
   if (type == scalar_type::float32) return visitor(from_bits<float>(a), from_bits<float>(b));
   if (type == scalar_type::float64) return visitor(from_bits<double>(a), from_bits<double>(b));
   if (!is_signed_integer(type)) return visitor(a, b);
-  const std::size_t spare = 64 - 8 * size_of(type);
-  return visitor(static_cast<std::int64_t>(a << spare) >> spare,
-                 static_cast<std::int64_t>(b << spare) >> spare);
+  return visitor(widened(a, type), widened(b, type));
 }
 
 template <class T>
@@ -62,11 +66,21 @@ std::uint64_t evaluate_as(ir::opcode code, T a, T b) {
   }
 }
 
+/// As `evaluate`, for integers and bool. Every program compiles this one.
+BERTH_DETAIL_COLD inline std::uint64_t evaluate_integer(ir::opcode code, scalar_type type,
+                                                        std::uint64_t a, std::uint64_t b) {
+  if (code == ir::opcode::shift_left || code == ir::opcode::shift_right) b %= 8 * size_of(type);
+  if (!is_signed_integer(type)) return truncated(evaluate_as(code, a, b), type);
+  return truncated(evaluate_as(code, widened(a, type), widened(b, type)), type);
+}
+
 /// A unary or binary operation on operands of `type`.
 inline std::uint64_t evaluate(ir::opcode code, scalar_type type, std::uint64_t a, std::uint64_t b) {
-  if (code == ir::opcode::shift_left || code == ir::opcode::shift_right) b %= 8 * size_of(type);
-  const auto apply = [code](auto x, auto y) { return evaluate_as(code, x, y); };
-  return truncated(visit_widened(type, a, b, apply), type);
+  if (type == scalar_type::float32)
+    return evaluate_as(code, from_bits<float>(a), from_bits<float>(b));
+  if (type == scalar_type::float64)
+    return evaluate_as(code, from_bits<double>(a), from_bits<double>(b));
+  return evaluate_integer(code, type, a, b);
 }
 
 inline std::uint64_t evaluate_fma(scalar_type type, std::uint64_t a, std::uint64_t b,

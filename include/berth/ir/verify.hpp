@@ -154,8 +154,9 @@ private:
         return step.immediate < kernel_.formats.size() &&
                gaps_in(kernel_.formats[step.immediate]) == step.operand_count;
       case yield:
-        return takes(step, {own}) && rank_of(step) == 1 && accepts(equal, own) &&
-               static_cast<reduction>(step.variant) <= reduction::argmax;
+        return takes(step, {own}) && rank_of(step) == 1 &&
+               static_cast<reduction>(step.variant) <= reduction::argmax &&
+               accepts(opcode_of(operation_of(static_cast<reduction>(step.variant))), own);
       case when:
       case exit_unless: return takes(step, {truth});
       case loop: return takes(step, {position, position}) && own == position;

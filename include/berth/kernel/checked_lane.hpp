@@ -16,6 +16,8 @@ struct checked_lane : one_lane<true> {
     monitor* watching;
   };
 
+  static constexpr bool is_packed = false;
+
   /// A load counts only once it is used: `y[i] = 0` loads `y[i]` too.
   template <class T>
   struct pending_load {
@@ -27,13 +29,18 @@ struct checked_lane : one_lane<true> {
   using one_lane::store;
   using one_lane::use;
 
+  template <class T>
+  static T scalar(const context& state, int slot) {
+    return from_bits<T>(state.watching->arguments()[slot].bits);
+  }
+
   template <class T, int Rank, bool Strided>
   static int view(const context&, int slot) {
     return slot;
   }
 
   static std::int64_t extent(const context& state, int slot, int axis) {
-    return state.arguments[slot].view.extents.at(static_cast<std::size_t>(axis));
+    return state.watching->arguments()[slot].view.extents.at(static_cast<std::size_t>(axis));
   }
 
   template <class... Indices>
@@ -115,9 +122,11 @@ struct checked_lane : one_lane<true> {
 /// The `run` of checked code.
 template <class Signature>
 void run_checked(monitor& watching, const launch_range& range) {
-  checked_lane::context state{{watching.arguments(), {}}, &watching};
+  std::uint64_t words[Signature::words];
+  Signature::pack(words, watching.arguments(), range);
+  checked_lane::context state{{words, {}}, &watching};
   watching.set_range(range);
-  run_items<Signature, checked_lane>(state, range, 0, range.size(), [&state](std::int64_t item) {
+  run_items<Signature, checked_lane>(state, 0, range.size(), [&state](std::int64_t item) {
     state.watching->begin_item(item, state.indices);
   });
 }

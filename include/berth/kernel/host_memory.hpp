@@ -29,13 +29,14 @@ template <class T, int Rank, bool Strided>
 struct host_view {
   static constexpr std::int64_t element_size = sizeof(T);
 
-  BERTH_DETAIL_INLINE explicit host_view(const host_argument& argument)
-      : first(reinterpret_cast<address>(argument.memory) + scaled(argument.view.offset, 1)) {
+  /// From its words, as packing.hpp lays them out.
+  BERTH_DETAIL_INLINE explicit host_view(const std::uint64_t* words) : first(words[0]) {
     std::int64_t packed_step = element_size;
 #pragma GCC unroll 4
     for (int axis = Rank - 1; axis >= 0; --axis) {
-      extents[axis] = argument.view.extents.data()[axis];
-      steps[axis] = Strided ? argument.view.strides.data()[axis] * element_size : packed_step;
+      extents[axis] = static_cast<std::int64_t>(words[1 + axis]);
+      steps[axis] =
+          Strided ? static_cast<std::int64_t>(words[1 + Rank + axis]) * element_size : packed_step;
       packed_step *= extents[axis];
     }
   }

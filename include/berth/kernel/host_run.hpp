@@ -50,13 +50,16 @@ BERTH_DETAIL_THROUGH inline void walk_row(typename Set::context& state, std::int
 }
 
 template <class Set, int Rank, bool Aligned, class Visit>
-BERTH_DETAIL_INLINE void walk(typename Set::context& state, const launch_range& range,
-                              std::int64_t begin, std::int64_t end, const Visit& visit) {
+BERTH_DETAIL_INLINE void walk(typename Set::context& state, std::int64_t begin, std::int64_t end,
+                              const Visit& visit) {
   if constexpr (Rank == 1) {
-    state.indices[0] = range.origin[0] + begin;
+    state.indices[0] = static_cast<std::int64_t>(state.words[0]) + begin;
     walk_row<Set, Rank, Aligned>(state, begin, end, visit);
   } else {
-    per_axis next = range.indices_of(begin);
+    launch_range range{Rank, {}, {}};
+    std::memcpy(range.origin.data(), state.words, Rank * sizeof(std::int64_t));
+    std::memcpy(range.extents.data(), state.words + Rank, Rank * sizeof(std::int64_t));
+    per_axis next = begin == 0 ? range.origin : range.indices_of(begin);
     while (begin < end) {
       state.indices = next;
       const std::int64_t in_row = range.origin[Rank - 1] + range.extents[Rank - 1] - next[Rank - 1];
@@ -75,9 +78,9 @@ BERTH_DETAIL_INLINE void walk(typename Set::context& state, const launch_range& 
 }
 
 template <class Signature, class Set, std::size_t... I, class Call>
-BERTH_DETAIL_INLINE void reduce_blocks(typename Set::context& state, const launch_range& range,
-                                       std::int64_t begin, std::int64_t end,
-                                       std::index_sequence<I...>, const Call& call) {
+BERTH_DETAIL_INLINE void reduce_blocks(typename Set::context& state, std::int64_t begin,
+                                       std::int64_t end, std::index_sequence<I...>,
+                                       const Call& call) {
   using ops = typename Signature::reduced_by;
   std::tuple<block_accumulator<Set, ops::ops[I], result_type<Signature, Set, I>>...> accumulators;
   const auto visit = [&](std::int64_t item) BERTH_DETAIL_THROUGH {
@@ -85,11 +88,11 @@ BERTH_DETAIL_INLINE void reduce_blocks(typename Set::context& state, const launc
     (std::get<I>(accumulators).add(state, item, result_at<I>(returned)), ...);
   };
   const address destinations[] = {
-      host_view<char, 1, false>{state.arguments[Signature::slots + I]}.first...};
+      state.words[Signature::first_destination + I * words_for(Signature::destination)]...};
   while (begin < end) {
     const std::int64_t block_end = end - begin > block_items ? begin + block_items : end;
     (std::get<I>(accumulators).reset(state), ...);
-    walk<Set, Signature::rank, true>(state, range, begin, block_end, visit);
+    walk<Set, Signature::rank, true>(state, begin, block_end, visit);
     (std::get<I>(accumulators).fold_into(destinations[I], begin / block_items), ...);
     begin = block_end;
   }
@@ -97,8 +100,8 @@ BERTH_DETAIL_INLINE void reduce_blocks(typename Set::context& state, const launc
 
 /// `before` is called with the number of each item, or of the first of those that run together.
 template <class Signature, class Set, class Before>
-BERTH_DETAIL_INLINE void run_items(typename Set::context& state, const launch_range& range,
-                                   std::int64_t begin, std::int64_t end, const Before& before) {
+BERTH_DETAIL_INLINE void run_items(typename Set::context& state, std::int64_t begin,
+                                   std::int64_t end, const Before& before) {
   Signature::template with_arguments<Set>(
       state, [&](const auto&... arguments) BERTH_DETAIL_THROUGH {
         const auto call = [&](std::int64_t number) BERTH_DETAIL_THROUGH {
@@ -107,22 +110,29 @@ BERTH_DETAIL_INLINE void run_items(typename Set::context& state, const launch_ra
         };
         constexpr std::size_t results = Signature::reduced_by::count;
         if constexpr (results == 0) {
-          walk<Set, Signature::rank, false>(state, range, begin, end, call);
+          walk<Set, Signature::rank, false>(state, begin, end, call);
         } else {
-          reduce_blocks<Signature, Set>(state, range, begin, end,
-                                        std::make_index_sequence<results>{}, call);
+          reduce_blocks<Signature, Set>(state, begin, end, std::make_index_sequence<results>{},
+                                        call);
         }
       });
 }
 
-/// The `run` of native code.
 template <class Signature, class Set>
-[[gnu::noinline]] BERTH_DETAIL_FLATTEN void run_native(const host_argument* arguments,
-                                                       const launch_range& range,
+[[gnu::noinline]] BERTH_DETAIL_FLATTEN void run_packed(const std::uint64_t* words,
                                                        std::int64_t begin, std::int64_t end) {
   typename Set::context state{};
-  state.arguments = arguments;
-  run_items<Signature, Set>(state, range, begin, end, [](std::int64_t) {});
+  state.words = words;
+  run_items<Signature, Set>(state, begin, end, [](std::int64_t) {});
+}
+
+/// The `run` of native code.
+template <class Signature, class Set>
+void run_native(const host_argument* arguments, const launch_range& range, std::int64_t begin,
+                std::int64_t end) {
+  std::uint64_t words[Signature::words];
+  Signature::pack(words, arguments, range);
+  run_packed<Signature, Set>(words, begin, end);
 }
 
 }  // namespace berth::detail

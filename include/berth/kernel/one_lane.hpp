@@ -13,13 +13,16 @@ template <bool Exact>
 struct one_lane {
   static constexpr int width = 1;
 
+  /// Whether arguments go by their first word, and not by their number.
+  static constexpr bool is_packed = true;
+
   template <class T, spread>
   using raw = T;
 
   using anchor = no_anchor;
 
   struct context {
-    const host_argument* arguments;
+    const std::uint64_t* words;
     per_axis indices;
   };
 
@@ -77,12 +80,12 @@ struct one_lane {
 
   template <class T>
   BERTH_DETAIL_INLINE static T scalar(const context& state, int slot) {
-    return from_bits<T>(state.arguments[slot].bits);
+    return from_bits<T>(state.words[slot]);
   }
 
   template <class T, int Rank, bool Strided>
   BERTH_DETAIL_INLINE static host_view<T, Rank, Strided> view(const context& state, int slot) {
-    return host_view<T, Rank, Strided>{state.arguments[slot]};
+    return host_view<T, Rank, Strided>{state.words + slot};
   }
 
   template <class View>

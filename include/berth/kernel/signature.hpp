@@ -6,6 +6,7 @@
 #include <berth/kernel/assignment.hpp>
 #include <berth/kernel/fields.hpp>
 #include <berth/kernel/item.hpp>
+#include <berth/kernel/packing.hpp>
 
 #include <cstddef>
 #include <tuple>
@@ -105,13 +106,34 @@ struct signature {
   /// A reduction's destinations follow in further slots.
   static constexpr int slots = (0 + ... + Parameters::slots);
 
-  static constexpr int first_slot(std::size_t position) {
-    constexpr int counts[] = {Parameters::slots..., 0};
-    int slot = 0;
+  /// Where the parameter at `position` begins, among the words or among the slots.
+  static constexpr int start_of(std::size_t position, bool is_packed) {
+    constexpr int slot_counts[] = {Parameters::slots..., 0};
+    constexpr int word_counts[] = {(Parameters::slots * words_for(Parameters::description))..., 0};
+    int start = is_packed ? 2 * Rank : 0;
     for (std::size_t before = 0; before < position; ++before) {
-      slot += counts[before];
+      start += is_packed ? word_counts[before] : slot_counts[before];
     }
-    return slot;
+    return start;
+  }
+
+  static constexpr int first_destination = start_of(sizeof...(Parameters), true);
+  static constexpr ir::parameter destination{1};
+  static constexpr std::size_t words =
+      first_destination + words_for(destination) * Reductions::count;
+
+  BERTH_DETAIL_INLINE static void pack(std::uint64_t* next, const host_argument* arguments,
+                                       const launch_range& range) {
+    pack_range(next, range, Rank);
+    (pack_slots(next, arguments, Parameters::description, Parameters::slots), ...);
+    pack_slots(next, arguments, destination, Reductions::count);
+  }
+
+  BERTH_DETAIL_INLINE static void pack_slots(std::uint64_t*& next, const host_argument*& arguments,
+                                             ir::parameter description, std::size_t count) {
+    for (; count > 0; --count) {
+      pack_argument(next, *arguments++, description);
+    }
   }
 
   template <class Set, class Parameter>
@@ -136,7 +158,7 @@ struct signature {
   template <class Set, class User, std::size_t... Positions>
   BERTH_DETAIL_THROUGH static void with_each(typename Set::context& state, const User& user,
                                              std::index_sequence<Positions...>) {
-    user(Parameters::template bind<Set>(state, constant<first_slot(Positions)>)...);
+    user(Parameters::template bind<Set>(state, constant<start_of(Positions, Set::is_packed)>)...);
   }
 
   struct declaration {

@@ -88,6 +88,8 @@ struct symbols : private symbol_writer {
   using anchor = builder*;
   using context = builder;
 
+  static constexpr bool is_packed = false;
+
   static anchor anchor_of(symbol value) { return value.out; }
   static anchor anchor_of(context& state) { return &state; }
 

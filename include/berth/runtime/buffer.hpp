@@ -1,6 +1,7 @@
 // Memory on the device that its type names.
 #pragma once
 
+#include <berth/kernel/rules.hpp>
 #include <berth/runtime/binding.hpp>
 #include <berth/runtime/copy.hpp>
 #include <berth/runtime/view.hpp>
@@ -21,7 +22,8 @@ inline constexpr uninitialized_t uninitialized{};
 struct borrow_t {};
 
 /// Makes a buffer of the application's own memory, with no copy. That memory must outlive the
-/// buffer and its views. The last of them to go waits for the device's queue.
+/// buffer, its views and any recording that uses it. The last of them to go waits for the device's
+/// queue.
 inline constexpr borrow_t borrow{};
 
 /// An executor, or one of its queues.
@@ -139,6 +141,13 @@ public:
     requires(Rank == 1)
   buffer(const Ex& ex, borrow_t, Range&& elements)
       : buffer(ex, berth::extent{std::size(elements)}, borrow, std::forward<Range>(elements)) {}
+
+  template <Executor Ex, class X>
+  buffer(const Ex&, const slot<X>&) {
+    static_assert(detail::never<X>,
+                  "berth: a buffer cannot be made from a slot, which has no value yet. Make a "
+                  "berth::slot<buffer<...>>{ex, extent_slot}, and copy into that if need be.");
+  }
 
   buffer(buffer&& other) noexcept { swap(other); }
 

@@ -75,12 +75,13 @@ public:
   /// The failure that later work would be skipped for.
   [[nodiscard]] failure* open() const { return at(failure::open); }
 
-  BERTH_DETAIL_COLD void add(ticket first, const error& cause, failure* upstream) {
+  BERTH_DETAIL_COLD void add(ticket first, const error& cause, failure* upstream,
+                             ticket last = failure::open) {
     if (latest_ != nullptr && first <= latest_->last) {
       // A native queue may tell of a failure after a later one is known. The first cause counts.
       if (first >= latest_->first || latest_->last != failure::open) return;
     }
-    latest_ = new failure{cause, upstream, latest_, first, failure::open};
+    latest_ = new failure{cause, upstream, latest_, first, last};
     if (latest_->earlier != nullptr && latest_->earlier->last == failure::open) {
       latest_->earlier->last = first - 1;
     }

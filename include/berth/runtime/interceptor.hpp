@@ -19,7 +19,7 @@ struct submission {
 
   sort what;
   const any_argument* arguments;  ///< A transfer's source comes before its destination.
-  std::size_t count;
+  std::size_t count;              ///< 0 for a launch over nothing.
 
   /// A fill's element, a write's elements, or what joins the two halves of a copy.
   const void* host = nullptr;

@@ -3,6 +3,7 @@
 
 #include <berth/ir/bounds.hpp>
 #include <berth/ir/usage.hpp>
+#include <berth/kernel/packing.hpp>
 #include <berth/runtime/driver.hpp>
 
 #include <cstdint>
@@ -16,6 +17,7 @@ struct kernel_code {
   native_code native;
   checked_code checked;
   bool has_short_loops;  ///< Its loops are known to be short, whatever their bounds look like.
+  packed_entry packed;   ///< The native code, for direct calls.
 };
 
 struct loaded_kernel {

@@ -178,8 +178,8 @@ inline void run_launch(const task& work, ticket at) {
   device.line.refuse_if_inherited();
   const std::int64_t items = request.range.size();
   if (items == 0) {
-    return event{device.line.recorder(device.kin.get()) != nullptr ? device.recorded()
-                                                                   : mark(device)};
+    return event{device.is_recorded({submission::sort::launch, nullptr, 0}) ? device.recorded()
+                                                                            : mark(device)};
   }
 
   loaded_kernel* kernel = device.kernels.find(request.code, request.name);

@@ -3,6 +3,7 @@
 
 #include <berth/kernel/checked_lane.hpp>
 #include <berth/kernel/host_run.hpp>
+#include <berth/kernel/irregular.hpp>
 #include <berth/kernel/kernel.hpp>
 #include <berth/kernel/trace.hpp>
 #include <berth/runtime/binding.hpp>
@@ -160,10 +161,13 @@ struct launch_rules {
 /// `Native` is the set of values for backends that take native code.
 template <class Signature, class B, class Native>
 consteval kernel_code make_code() {
-  kernel_code code{&trace<Signature>, {}, {}, Native::width == 1};
+  kernel_code code{&trace<Signature>, {}, {}, Native::width == 1, nullptr};
   if constexpr (facts_of<B>::takes_native) {
     code.native = {&run_native<Signature, Native>,
                    Signature::reduced_by::count > 0 ? block_items : Native::width};
+    code.packed = &run_packed<Signature, Native>;
+    if constexpr (Native::width > 1 && may_be_irregular<Signature>())
+      code.native.run_singly = &run_singly<Signature>;
   }
   if constexpr (facts_of<B>::takes_checked) code.checked = {&run_checked<Signature>};
   return code;

@@ -44,7 +44,12 @@ public:
 };
 
 /// What a task does if the work that it waits for has failed.
-enum class on_failure { run, skip, fail };
+enum class on_failure {
+  run,
+  skip,
+  tell,  ///< Its event fails too, but its queue goes on.
+  fail,
+};
 
 /// It owns no device memory: the pool keeps that until the queue has passed it.
 struct task {

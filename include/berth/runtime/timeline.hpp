@@ -281,7 +281,8 @@ private:
     if (work.after.line != nullptr) {
       work.after.line->await(work.after.at);
       failure* const earlier = work.after.line->failure_at(work.after.at);
-      if (work.if_failed == on_failure::fail) upstream = earlier;
+      if (work.if_failed >= on_failure::tell) upstream = earlier;
+      if (upstream != nullptr) settle(at - 1, true);
       is_skipped |= earlier != nullptr && work.if_failed == on_failure::skip;
     }
     for (brief_spin spin; is_entered_.exchange(true, acquiring);) {
@@ -294,7 +295,7 @@ private:
       if (!is_skipped && work.run != nullptr) work.run(work, at);
     } catch (const error& cause) {
       const locked failing{mutex_};
-      failures_.add(at, cause, upstream);
+      failures_.add(at, cause, upstream, work.if_failed == on_failure::tell ? at : failure::open);
     }
     leave();
     work.staged = {};

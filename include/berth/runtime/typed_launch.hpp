@@ -22,42 +22,45 @@ BERTH_DETAIL_INLINE void set_range(launch_range& range, const box<Rank>& indices
   }
 }
 
-/// Sets the bits of the arguments that `x` takes up, if it is no buffer.
-template <class X, class Argument>
-BERTH_DETAIL_INLINE void put_bits(Argument*& next, const X& x) {
+/// The one word of a number, or the words of a struct.
+template <class X>
+BERTH_DETAIL_INLINE void put_bits(std::uint64_t*& next, const X& x) {
   if constexpr (number<X> && !is_constant<X>) {
-    next++->bits = to_bits(number_as<type_of<X>>(x));
+    *next++ = to_bits(number_as<type_of<X>>(x));
   } else if constexpr (!number<X>) {
-    std::uint64_t words[struct_parameter<X>::slots]{};
-    std::memcpy(words, &x, sizeof x);
-    for (const std::uint64_t word : words) {
+    next[struct_parameter<X>::slots - 1] = 0;
+    std::memcpy(next, &x, sizeof x);
+    next += struct_parameter<X>::slots;
+  }
+}
+
+/// What `put_bits` gives.
+template <class X>
+struct bits_of_argument {
+  BERTH_DETAIL_INLINE explicit bits_of_argument(const X& x) {
+    std::uint64_t* next = words;
+    put_bits(next, x);
+  }
+
+  std::uint64_t words[parameter_for<X>::slots];
+};
+
+template <class X>
+BERTH_DETAIL_INLINE void put_argument(any_argument*& next, const X& x) {
+  if constexpr (Buffer<X>) {
+    *next++ = insider::region_of(x).as_argument();
+  } else if constexpr (!is_constant<X>) {
+    for (const bits_of_argument<X> bits{x}; const std::uint64_t word : bits.words) {
       next++->bits = word;
     }
   }
 }
 
 template <class X>
-BERTH_DETAIL_INLINE void put_argument(any_argument*& next, const X& x) {
-  if constexpr (Buffer<X>) {
-    *next++ = insider::region_of(x).as_argument();
-  } else {
-    put_bits(next, x);
-  }
-}
-
-/// Sets only what native code reads.
-template <class X>
-BERTH_DETAIL_INLINE void put_argument(host_argument*& next, const X& x) {
+BERTH_DETAIL_INLINE void put_argument(std::uint64_t*& next, const X& x) {
   if constexpr (Buffer<X>) {
     const region& elements = insider::region_of(x);
-    next->memory = elements.memory->host;
-    next->view.offset = elements.view.offset;
-#pragma GCC unroll 4
-    for (std::size_t axis = 0; axis < X::rank; ++axis) {
-      next->view.extents[axis] = elements.view.extents[axis];
-      if (view_for<X>::is_strided) next->view.strides[axis] = elements.view.strides[axis];
-    }
-    ++next;
+    pack_view(next, elements.memory->host, elements.view, X::rank, view_for<X>::is_strided);
   } else {
     put_bits(next, x);
   }
@@ -77,13 +80,8 @@ BERTH_DETAIL_INLINE std::uint64_t difference_from(const std::uint64_t*& next,
   } else if constexpr (std::is_floating_point_v<X>) {
     ++next;
   } else if constexpr (!is_constant<X>) {
-    struct word {
-      std::uint64_t bits;
-    } words[parameter_for<X>::slots];
-    word* first = words;
-    put_bits(first, x);
-    for (const word& own : words) {
-      differing |= (*next++ ^ own.bits) & scalar_mask;
+    for (const bits_of_argument<X> bits{x}; const std::uint64_t word : bits.words) {
+      differing |= (*next++ ^ word) & scalar_mask;
     }
   }
   return differing;
@@ -174,12 +172,13 @@ private:
       line.leave();
       return false;
     }
-    host_argument packed_arguments[slots];
-    host_argument* next = packed_arguments;
-    (put_argument(next, arguments), ...);
     launch_range range;
     set_range(range, indices);
-    run_native<Signature, Native>(packed_arguments, range, 0, indices.extent().size());
+    std::uint64_t words[Signature::words];
+    std::uint64_t* next = words;
+    pack_range(next, range, Signature::rank);
+    (put_argument(next, arguments), ...);
+    run_packed<Signature, Native>(words, 0, indices.extent().size());
     line.leave();
     return true;
   }

@@ -193,9 +193,8 @@ public:
   /// Takes all that the calling thread submits in `body`, to any queue of the executor, and runs
   /// none of it. The result replays it, with a value for each slot. In `body`, waiting throws.
   template <std::invocable Body, class... T>
-  [[nodiscard]] recording<typename slot<T>::value_type...> record(Body body,
-                                                                  const slot<T>&... slots) const {
-    return insider::make<recording<typename slot<T>::value_type...>>(scope_, body, slots...);
+  [[nodiscard]] recording<T...> record(Body body, const slot<T>&... slots) const {
+    return insider::make<recording<T...>>(scope_, body, slots...);
   }
 
 protected:
@@ -206,7 +205,11 @@ private:
 
   template <class Op, class Kernel, class Range, class... Arguments>
   static consteval auto plan_for() {
-    if constexpr (allowed::template check<Kernel, Range, Arguments...>()) {
+    if constexpr (has_slot<Range, Arguments...>) {
+      static_assert(
+          never<Op>,
+          "berth: reduce waits for its result, so it cannot be recorded. Use reduce_into.");
+    } else if constexpr (allowed::template check<Kernel, Range, Arguments...>()) {
       return plan_reduction<Op, Kernel, Range, Arguments...>();
     }
   }

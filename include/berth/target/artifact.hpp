@@ -21,6 +21,10 @@ struct native_code {
 
   /// `begin` must be a multiple of this, and so must `end` unless it is the range's size.
   std::int64_t grain = 1;
+
+  /// Null, or the same one item at a time, which suits some kernels better. Its atomics are plain.
+  /// It adds to a private copy of each view whose `bits` are 1, and to the view itself at the end.
+  decltype(run) run_singly = nullptr;
 };
 
 /// A kernel built with one lane whose every access goes through a monitor.

@@ -22,6 +22,7 @@ concept none_varying = ((Scalar<Raw> || std::is_same_v<Raw, ramp>)&&...);
 template <bool Exact>
 struct lanes {
   static constexpr int width = lane_count;
+  static constexpr bool is_packed = true;
 
   template <class T, spread Spread>
   using raw = std::conditional_t<Spread == spread::uniform, T,

@@ -35,35 +35,34 @@ public:
   void add(step each) { steps_.push_back(std::move(each)); }
 
   void seal() {
+    const bool is_direct = device_.backend->runs_directly;
     std::size_t count = 0;
     for (const step& each : steps_) {
-      count += each.arguments.size();
+      if (is_direct && each.kernel != nullptr)
+        count += first_word_of(each.kernel->built.kernel, each.arguments.size());
     }
-    const bool is_direct = device_.backend->runs_directly;
-    host_arguments_.resize(is_direct ? count : 0);
-    host_argument* next = host_arguments_.data();
-    for (step& each : steps_) {
-      commands_.push_back(command_for(each));
+    packed_.resize(count);
+    calls_.resize(is_direct ? steps_.size() : 0);
+    commands_.resize(is_direct ? 0 : steps_.size());
+    std::uint64_t* next = packed_.data();
+    for (std::size_t index = 0; index < steps_.size(); ++index) {
+      const step& each = steps_[index];
       has_fixed_cost_ &= each.kernel == nullptr || each.kernel->has_fixed_cost;
+      if (!is_direct) commands_[index] = command_for(each);
+      if (is_direct && each.kernel != nullptr && each.kernel->code->packed != nullptr)
+        calls_[index] = pack(each, next);
       for (const patch& changed : each.patches) {
-        targets_.push_back({&each.arguments[changed.argument].bits, changed.word});
-        if (is_direct) host_targets_.push_back({&next[changed.argument].bits, changed.word});
         if (changed.word >= words_.size()) words_.resize(changed.word + 1);
       }
-      if (!is_direct) continue;
-      const native_code code = each.kernel != nullptr ? each.kernel->built.native : native_code{};
-      calls_.push_back({code.run, next, &each.range, each.range.size()});
-      for (const any_argument& argument : each.arguments) {
-        *next++ = argument.with(argument.memory != nullptr ? argument.memory->host : nullptr);
-      }
     }
+    packed_values_.resize(words_.size());
   }
 
   event submit(const std::uint64_t* words) {
     if (is_direct_.load(relaxed) && device_.line.try_enter()) {
-      apply(host_targets_, words);
+      patch_calls([words](std::size_t word) { return words[word]; });
       for (const direct_call& call : calls_) {
-        call.run(call.arguments, *call.range, 0, call.items);
+        call.run(call.words, 0, call.items);
       }
       device_.line.leave();
       return {};
@@ -87,10 +86,10 @@ private:
   };
 
   struct direct_call {
-    decltype(native_code::run) run;
-    const host_argument* arguments;
-    const launch_range* range;
+    packed_entry run;
+    const std::uint64_t* words;
     std::int64_t items;
+    const loaded_kernel* kernel;
   };
 
   static any_command command_for(const step& each) {
@@ -113,22 +112,47 @@ private:
     return order;
   }
 
-  static void apply(const list<target_word>& targets, const std::uint64_t* words) {
-    for (const target_word& target : targets) {
-      *target.bits = words[target.word];
+  direct_call pack(const step& launch, std::uint64_t*& next) {
+    const ir::function& kernel = launch.kernel->built.kernel;
+    const direct_call call{launch.kernel->code->packed, next, launch.range.size(), launch.kernel};
+    for (const patch& changed : launch.patches) {
+      targets_.push_back({next + first_word_of(kernel, changed.argument), changed.word});
+    }
+    pack_range(next, launch.range, kernel.rank);
+    for (std::size_t slot = 0; slot < launch.arguments.size(); ++slot) {
+      const any_argument& argument = launch.arguments[slot];
+      pack_argument(next,
+                    argument.with(argument.memory != nullptr ? argument.memory->host : nullptr),
+                    kernel.parameters[slot]);
+    }
+    return call;
+  }
+
+  /// Does nothing if the calls have these values already.
+  template <class ValueOf>
+  void patch_calls(const ValueOf& value_of) {
+    bool has_changed = !std::exchange(is_patched_, true);
+    for (std::size_t word = 0; word < packed_values_.size(); ++word) {
+      has_changed |= std::exchange(packed_values_[word], value_of(word)) != value_of(word);
+    }
+    if (!has_changed) return;
+    for (const target_word& target : targets_) {
+      *target.bits = value_of(target.word);
+    }
+  }
+
+  static void patch_step(step& each, const task& work) {
+    for (const patch& changed : each.patches) {
+      each.arguments[changed.argument].bits = work.arguments[changed.word].bits;
     }
   }
 
   static void run_task(const task& work, ticket at) {
     batch& self = static_cast<batch&>(*work.batch);
-    for (const list<target_word>* targets : {&self.targets_, &self.host_targets_}) {
-      for (const target_word& target : *targets) {
-        *target.bits = work.arguments[target.word].bits;
-      }
-    }
+    self.patch_calls([&work](std::size_t word) { return work.arguments[word].bits; });
     const std::int64_t start = now_in_nanoseconds();
     const bool one_by_one = self.device_.backend->runs_directly || self.device_.trace.is_on();
-    const bool were_all_direct = one_by_one ? self.run_each(at) : self.run_together(at);
+    const bool were_all_direct = one_by_one ? self.run_each(work, at) : self.run_together(work, at);
     const auto nanoseconds = static_cast<double>(now_in_nanoseconds() - start);
     const bool is_short = self.has_fixed_cost_ && nanoseconds <= short_nanoseconds;
     self.is_short_.store(is_short, relaxed);
@@ -136,30 +160,34 @@ private:
   }
 
   /// Returns whether every step was a direct call.
-  bool run_each(ticket at) {
+  bool run_each(const task& replay, ticket at) {
     bool were_all_direct = true;
     for (std::size_t index = 0; index < steps_.size(); ++index) {
-      loaded_kernel* const kernel = steps_[index].kernel;
-      if (kernel != nullptr && !calls_.empty() && calls_[index].items <= kernel->direct_items) {
-        const direct_call& call = calls_[index];
-        call.run(call.arguments, *call.range, 0, call.items);
+      const direct_call* const call = calls_.empty() ? nullptr : &calls_[index];
+      if (call != nullptr && call->run != nullptr && call->items <= call->kernel->direct_items) {
+        call->run(call->words, 0, call->items);
         continue;
       }
       were_all_direct = false;
-      if (kernel != nullptr) {
-        perform_launch(device_, *kernel, commands_[index], at);
+      step& each = steps_[index];
+      patch_step(each, replay);
+      if (each.kernel != nullptr) {
+        perform_launch(device_, *each.kernel, command_for(each), at);
         continue;
       }
       task work;
       work.device = &device_;
-      work.arguments = {steps_[index].arguments.data(), steps_[index].arguments.size()};
-      const bool is_fill = steps_[index].what == step::sort::fill;
+      work.arguments = {each.arguments.data(), each.arguments.size()};
+      const bool is_fill = each.what == step::sort::fill;
       (is_fill ? run_transfer<command_type::fill> : run_transfer<command_type::copy>)(work, at);
     }
     return were_all_direct;
   }
 
-  bool run_together(ticket at) {
+  bool run_together(const task& replay, ticket at) {
+    for (step& each : steps_) {
+      patch_step(each, replay);
+    }
     const std::string& unknown = steps_.size() == 1 ? doing(steps_[0]) : device_.replaying;
     try {
       device_.backend->perform(commands_.data(), commands_.size(), at, unknown);
@@ -179,12 +207,13 @@ private:
   device_state& device_;
   list<step> steps_;
   list<any_command> commands_;
-  list<target_word> targets_;
   bool has_fixed_cost_ = true;
 
   // For a device whose kernels can be called directly
-  list<host_argument> host_arguments_;
-  list<target_word> host_targets_;
+  list<std::uint64_t> packed_;
+  list<target_word> targets_;
+  list<std::uint64_t> packed_values_;
+  bool is_patched_ = false;
   list<direct_call> calls_;
 
   /// The slots' values on their way into the queue. The recording's mutex guards it.

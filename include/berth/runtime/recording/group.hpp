@@ -42,8 +42,12 @@ public:
     // cache anyway.
     if (backend.takes_checked || (backend.takes_native && launch.range.size() <= least_tiled))
       return false;
+    // Tiles run in lanes, and would lose what such a kernel gains one item at a time.
+    if (launch.kernel->built.native.run_singly != nullptr &&
+        has_instruction(launch.kernel->built.kernel, ir::opcode::atomic))
+      return false;
     return !has_instruction(launch.kernel->built.kernel, ir::opcode::print) &&
-           words_of(launch) <= most_words;
+           words_of(launch) <= most_words(launch);
   }
 
   [[nodiscard]] const list<step>& members() const { return members_; }
@@ -56,7 +60,7 @@ public:
         launch.kernel->built.kernel.fast_math != first.kernel->built.kernel.fast_math) {
       return false;
     }
-    if (words_ + words_of(launch) > most_words ||
+    if (words_ + words_of(launch) > most_words(launch) ||
         instructions_ + size_of(launch) > most_instructions)
       return false;
     return !meets(launch, true);
@@ -128,7 +132,9 @@ private:
   static constexpr std::size_t most_instructions = 20'000;
 
   /// OpenCL promises 128 words of arguments, and the range takes some.
-  static constexpr std::size_t most_words = tile_program::most_arguments;
+  static std::size_t most_words(const step& launch) {
+    return launch.device->backend->takes_native ? tile_program::most_words : 96;
+  }
 
   static constexpr kernel_code fused_code{};
 
@@ -151,14 +157,13 @@ private:
 
   static std::size_t size_of(const step& launch) { return launch.kernel->built.kernel.body.size(); }
 
+  /// Generated code takes a view's memory and offset apart, which is one word more for each.
   static std::size_t words_of(const step& launch) {
-    if (launch.device->backend->takes_native) return launch.arguments.size();
-    std::size_t words = 0;
-    for (const ir::parameter& parameter : launch.kernel->built.kernel.parameters) {
-      words += static_cast<std::size_t>(
-          parameter.rank == 0 ? 1 : 2 + parameter.rank * (parameter.is_strided ? 2 : 1));
-    }
-    return words;
+    const std::size_t count = launch.arguments.size();
+    const std::size_t words = first_word_of(launch.kernel->built.kernel, count);
+    return launch.device->backend->takes_native
+               ? words
+               : words + count - 2 * static_cast<std::size_t>(launch.range.rank);
   }
 
   [[nodiscard]] bool reduces() const {
@@ -256,16 +261,20 @@ private:
   }
 
   void complete(tile_program& program, const layout_plan& plan) const {
+    std::size_t word = 0;
     for (std::size_t at = 0; at < members_.size(); ++at) {
-      program.members.push_back({members_[at].kernel->built.native, program.slots.size()});
-      for (const int fused_slot : plan.members[at].slots) {
-        const auto slot = static_cast<std::size_t>(fused_slot);
+      const ir::function& kernel = *plan.members[at].kernel;
+      program.members.push_back({members_[at].kernel->code->packed, &kernel, word});
+      for (std::size_t own = 0; own < kernel.parameters.size(); ++own) {
+        const auto slot = static_cast<std::size_t>(plan.members[at].slots[own]);
         for (const tile_program::temporary& each : program.temporaries) {
-          if (each.slot == slot)
-            program.private_arguments.push_back({program.slots.size(), each.room});
+          if (each.slot != slot) continue;
+          program.private_arguments.push_back(
+              {word + first_word_of(kernel, own), each.room, kernel.parameters[own].element_size});
         }
         program.slots.push_back(slot);
       }
+      word += words_of(members_[at]);
     }
   }
 

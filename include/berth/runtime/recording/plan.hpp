@@ -15,8 +15,9 @@ namespace berth::detail {
 class plan {
 public:
   /// `spare` has other plans' temporaries. Replays follow each other on each device, so they share.
-  plan(list<step> steps, const frame& values, const std::uint64_t* words,
-       list<shared<allocation>> spare) {
+  plan(list<step> steps, list<shared<device_state>> devices, const frame& values,
+       const std::uint64_t* words, list<shared<allocation>> spare)
+      : devices_(std::move(devices)) {
     for (const frame::entry& each : values.entries) {
       for (std::size_t word = 0; each.shapes_plan && word < each.word_count; ++word) {
         key_.push_back({each.first_word + word, words[each.first_word + word]});
@@ -51,11 +52,13 @@ public:
     for (part& each : parts_) {
       done = each.together ? each.together->submit(words) : submit_alone(each, words);
     }
-    // One event stands for the whole replay, so the first device waits for the others.
-    for (const shared<device_state>& other : others_) {
-      done = event{mark(*first_, mark(*other), on_failure::fail)};
+    if (devices_.size() == 1 && !parts_.empty()) return done;
+    // One event stands for the whole replay, so each device waits for the one before it.
+    milestone reached;
+    for (const shared<device_state>& device : devices_) {
+      reached = mark(*device, reached, on_failure::tell);
     }
-    return done;
+    return event{reached};
   }
 
 private:
@@ -114,6 +117,7 @@ private:
     for (std::size_t tried = 0; tried < spare.size() && tried < most_tries; ++tried) {
       shared<allocation>& candidate = spare[spare.size() - 1 - tried];
       if (candidate->device != wanted.device || candidate->bytes != wanted.bytes) continue;
+      if (!wanted.device->backend->reuses_memory) break;
       shared<allocation> found = std::exchange(candidate, spare.back());
       spare.pop_back();
       return found;
@@ -129,32 +133,22 @@ private:
       device_state* const device = each.device;
       if (!batch::takes(each)) {
         open[device] = open[each.arguments[0].memory->device] = nullptr;
-        note_device(each.arguments[0].memory->device);
+
         if (each.what == step::sort::begin_copy) beginnings[each.host.get()] = parts_.size();
         const std::size_t beginning = beginnings[each.host.get()];
         parts_.push_back({{}, std::move(each), beginning, {}});
-        note_device(device);
+
         continue;
       }
       if (open[device] == nullptr) {
         parts_.push_back({shared<batch>{new batch{*device}}, {}, 0, {}});
         open[device] = parts_.back().together.get();
-        note_device(device);
       }
       open[device]->add(std::move(each));
     }
     for (part& each : parts_) {
       if (each.together) each.together->seal();
     }
-  }
-
-  void note_device(device_state* device) {
-    if (!first_) first_ = shared<device_state>{device};
-    bool is_known = device == first_.get();
-    for (const shared<device_state>& other : others_) {
-      is_known |= other.get() == device;
-    }
-    if (!is_known) others_.push_back(shared<device_state>{device});
   }
 
   event submit_alone(part& each, const std::uint64_t* words) {
@@ -173,12 +167,11 @@ private:
         first, alone.patches.empty() ? &alone.arguments[0].bits : &words[alone.patches[0].word]);
   }
 
+  list<shared<device_state>> devices_;
   list<key_word> key_;
   list<step> rechecked_;
   list<shared<allocation>> temporaries_;
   list<part> parts_;
-  shared<device_state> first_;
-  list<shared<device_state>> others_;
 };
 
 }  // namespace berth::detail

@@ -59,12 +59,17 @@ public:
 
   void take(device_state& device, const submission& offered) override {
     using sort = submission::sort;
+    // A launch's slots are not for the fill of a temporary that it is the first to use.
+    const bool has_patches =
+        !patches_.empty() && (patches_[0].argument == 0) == (offered.what == sort::fill);
     step taken;
+    if (has_patches) taken.patches.swap(patches_);
+    keep(device);
+    if (offered.count == 0) return;
     taken.what = offered.what;
     taken.device = &device;
     taken.arguments.assign(offered.arguments, offered.count);
     taken.kernel = offered.kernel;
-    taken.patches.swap(patches_);
     if (offered.what == sort::launch) {
       taken.range = *offered.range;
       place_patches(taken);
@@ -78,12 +83,15 @@ public:
   }
 
   void add(step taken) {
-    if (!std::exchange(is_kept_[taken.device], true))
-      taken_.devices.push_back(shared<device_state>{taken.device});
     for (const any_argument& argument : taken.arguments) {
       keep(argument.memory);
     }
     taken_.entries.push_back({std::move(taken), {}});
+  }
+
+  void keep(device_state& device) {
+    if (!std::exchange(is_kept_[&device], true))
+      taken_.devices.push_back(shared<device_state>{&device});
   }
 
   void add(owner<later_call> call) { taken_.entries.push_back({{}, std::move(call)}); }
@@ -129,6 +137,18 @@ public:
       } catch (...) {
         throw current_error({"a buffer made inside record on ", block->device->name, ": "});
       }
+    }
+  }
+
+  /// The application may free borrowed memory as soon as it has dropped the buffer.
+  void refuse_dropped_loans() const {
+    for (const recorded_owner& kept_block : taken_.memory) {
+      const allocation& block = *kept_block.get();
+      if (block.borrowed == nullptr || block.owners() != block.recorded_owners.load()) continue;
+      fail(
+          errc::invalid_argument,
+          {"a buffer that borrows memory was dropped inside record, but each replay "
+           "would use that memory. Make the buffer outside, and keep it as long as the recording"});
     }
   }
 

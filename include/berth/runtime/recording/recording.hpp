@@ -4,6 +4,7 @@
 #include <berth/runtime/recording/plan.hpp>
 #include <berth/runtime/recording/recorder.hpp>
 #include <berth/runtime/recording/slot.hpp>
+#include <berth/runtime/typed_launch.hpp>
 
 #include <cstddef>
 #include <cstdint>
@@ -32,13 +33,10 @@ BERTH_DETAIL_INLINE void put_words(std::uint64_t*& next, const T& given) {
     next[2] = to_bits(elements.view.offset);
     std::memcpy(next + 3, elements.view.extents.data(), 8 * T::rank);
     std::memcpy(next + 3 + T::rank, elements.view.strides.data(), 8 * T::rank);
-  } else if constexpr (number<T>) {
-    *next = to_bits(number_as<type_of<T>>(given));
+    next += words_in<T>;
   } else {
-    next[words_in<T> - 1] = 0;
-    std::memcpy(next, &given, sizeof given);
+    put_bits(next, given);
   }
-  next += words_in<T>;
 }
 
 class recording_state final : public counted {
@@ -62,6 +60,10 @@ public:
   template <class Body>
   void record(Body& body) {
     kin_->lines[0]->refuse_if_inherited();
+    if (recorder::current(*kin_) != nullptr) {
+      fail(errc::invalid_argument, {"record cannot be called inside record. Make the inner "
+                                    "recording first, and replay it in the outer body"});
+    }
     recorder taker{*kin_};
     try {
       body();
@@ -70,6 +72,7 @@ public:
       throw;
     }
     taker.make_survivors();
+    taker.refuse_dropped_loans();
     script_ = std::move(taker.taken());
     for (const script::entry& each : script_.entries) {
       if (!each.call) continue;
@@ -83,9 +86,7 @@ public:
   }
 
   /// If so, the plan can be made, and its mistakes found, before any value is known.
-  [[nodiscard]] bool can_plan_now() const {
-    return has_only_scalars_ && recorder::current(*kin_) == nullptr;
-  }
+  [[nodiscard]] bool can_plan_now() const { return has_only_scalars_; }
 
   /// `given` points to each slot's value, and `words` holds them all as bits.
   [[gnu::noinline]] event replay(const void* const* given, const std::uint64_t* words,
@@ -125,6 +126,10 @@ private:
       each.given = *given++;
       each.shapes_plan = false;
     }
+    for (const shared<device_state>& device : script_.devices) {
+      taker.keep(*device);
+    }
+    values_.temporaries.clear();
     for (const script::entry& each : script_.entries) {
       if (each.call) {
         each.call->submit(values_, taker);
@@ -139,16 +144,20 @@ private:
     script expanded;
     {
       recorder taker{*kin_};
+      taker.taken().entries.reserve(script_.entries.size());
       expand(taker, given, true);
       expanded = std::move(taker.taken());
     }
     list<step> steps;
+    steps.reserve(expanded.entries.size());
     for (script::entry& each : expanded.entries) {
       steps.push_back(std::move(each.fixed));
     }
+    expanded.entries = {};
     list<shared<allocation>> spare;
     if (!plans_.empty()) spare = plans_[0]->temporaries();
-    owner<plan> made{new plan{std::move(steps), values_, words, std::move(spare)}};
+    owner<plan> made{
+        new plan{std::move(steps), std::move(expanded.devices), values_, words, std::move(spare)}};
     if (plans_.size() == most_plans) plans_.pop_back();
     plans_.push_back(std::move(made));
     return plans_.size() - 1;
@@ -166,9 +175,9 @@ private:
 
 }  // namespace detail
 
-/// What `record` returns. It keeps the buffers and devices that its body used. Copies share it, and
-/// any thread may replay it.
-template <class... Values>
+/// What `record` returns when it is given a `slot<T>` of each type. It keeps the buffers and
+/// devices that its body used. Copies share it, and any thread may replay it.
+template <class... T>
 class recording {
 public:
   /// Has no work.
@@ -176,7 +185,9 @@ public:
 
   /// Submits all that was recorded, with these values for the slots. The event is that of the
   /// whole. If the values do not fit the work, it throws and submits nothing.
-  event operator()(const Values&... values) const { return replay(true, values...); }
+  event operator()(const typename slot<T>::value_type&... values) const {
+    return replay(true, values...);
+  }
 
 private:
   friend struct detail::insider;
@@ -186,17 +197,17 @@ private:
       : state_(new detail::recording_state{
             within,
             {detail::shared<detail::slot_source>{&detail::insider::node_of(slots)}...},
-            {detail::words_in<Values>...}}) {
+            {detail::words_in<typename slot<T>::value_type>...}}) {
     state_->record(body);
-    if constexpr ((std::is_default_constructible_v<Values> && ...)) {
-      if (state_->can_plan_now()) replay(false, Values{}...);
+    if constexpr ((std::is_default_constructible_v<typename slot<T>::value_type> && ...)) {
+      if (state_->can_plan_now()) replay(false, typename slot<T>::value_type{}...);
     }
   }
 
-  event replay(bool submits, const Values&... values) const {
+  event replay(bool submits, const typename slot<T>::value_type&... values) const {
     if (!state_) return {};
     const void* const given[] = {&values..., nullptr};
-    std::uint64_t words[(1 + ... + detail::words_in<Values>)];
+    std::uint64_t words[(1 + ... + detail::words_in<typename slot<T>::value_type>)];
     [[maybe_unused]] std::uint64_t* next = words;
     (detail::put_words(next, values), ...);
     *next = 0;

@@ -54,6 +54,7 @@ inline void drop_dead_fills(list<step>& steps) {
 class fuser {
 public:
   list<step> run(list<step> steps) {
+    placed_.reserve(steps.size());
     for (const step& each : steps) {
       count_uses(each);
     }

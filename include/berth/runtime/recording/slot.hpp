@@ -37,7 +37,13 @@ struct frame {
     return *found;
   }
 
+  struct temporary {
+    const void* maker;
+    recorded_owner memory;
+  };
+
   list<entry> entries;
+  list<temporary> temporaries;  ///< Those whose extent is a slot, as far as they have been made.
 
   /// False where the values are to be built in, as in a replay that is itself being recorded.
   bool takes_patches = true;
@@ -121,7 +127,7 @@ void add_inputs(list<const slot_source*>& inputs, const X& x) {
 
 /// A slot whose value is `function` of the operands' values.
 template <class Function, class... Operands>
-auto derive(Function function, const Operands&... operands) {
+auto derived(Function function, const Operands&... operands) {
   const auto how = [=](frame& values) { return function(value_in(values, operands)...); };
   using result = decltype(how(std::declval<frame&>()));
   slot<result> made = insider::make<slot<result>>(new derived_node<result, decltype(how)>{how});
@@ -129,12 +135,37 @@ auto derive(Function function, const Operands&... operands) {
   return made;
 }
 
+/// Each plan makes the buffer when it first needs it.
+template <class View>
+struct temporary_node final : slot_node<View> {
+  temporary_node(device_state& home, const slot<extent<View::rank>>& wanted)
+      : device(&home), sizes(wanted) {
+    add_inputs(this->inputs, sizes);
+  }
+
+  View value_in(frame& values) const override {
+    const layout shape =
+        packed_layout(detail::value_in(values, sizes), sizeof(typename View::value_type));
+    for (const frame::temporary& known : values.temporaries) {
+      if (known.maker == this)
+        return insider::make<View>(region{shared<allocation>{known.memory.get()}, shape});
+    }
+    const region made = make_region(*device, shape);
+    values.temporaries.push_back({this, recorded_owner{made.memory.get()}});
+    submit_zeros(made);
+    return insider::make<View>(made);
+  }
+
+  shared<device_state> device;
+  slot<extent<View::rank>> sizes;
+};
+
 template <class View, class... Arguments>
 auto slice_later(const View& whole, const Arguments&... arguments) {
   const auto slice = [](const auto& elements, const auto&... bounds) {
     return elements.slice(bounds...);
   };
-  return derive(slice, kept(whole), arguments...);
+  return derived(slice, kept(whole), arguments...);
 }
 
 }  // namespace detail
@@ -152,6 +183,13 @@ public:
 
   slot() : node_(new detail::input_node<value_type>) {}
 
+  /// A zero-filled temporary whose extent is a slot. It is not listed in `record`.
+  template <Executor Ex, int Rank>
+    requires Buffer<T>
+  slot(const Ex& ex, const slot<berth::extent<Rank>>& sizes)
+      : node_(new detail::temporary_node<value_type>{
+            detail::insider::device_for<detail::affinity_of<T>>(ex), sizes}) {}
+
   // A move copies, so that no slot is ever empty.
   slot(const slot&) = default;
   slot& operator=(const slot&) = default;
@@ -162,13 +200,13 @@ public:
   [[nodiscard]] auto extent() const
     requires requires(const value_type& given) { given.extent(); }
   {
-    return detail::derive([](const value_type& given) { return given.extent(); }, *this);
+    return detail::derived([](const value_type& given) { return given.extent(); }, *this);
   }
 
   [[nodiscard]] slot<std::int64_t> size() const
     requires requires(const value_type& given) { given.size(); }
   {
-    return detail::derive([](const value_type& given) { return given.size(); }, *this);
+    return detail::derived([](const value_type& given) { return given.size(); }, *this);
   }
 
   template <class... Arguments>
@@ -184,5 +222,14 @@ private:
 
   detail::shared<detail::slot_node<value_type>> node_;
 };
+
+/// A slot whose value is `function` of these slots' values, such as `extent{n}` of an integer `n`.
+/// The function is called for each new set of values, so it must have no effect.
+template <class Function, class... T>
+  requires(sizeof...(T) > 0 &&
+           std::invocable<const Function&, const typename slot<T>::value_type&...>)
+[[nodiscard]] auto derive(Function function, const slot<T>&... slots) {
+  return detail::derived(function, slots...);
+}
 
 }  // namespace berth

@@ -4,6 +4,7 @@
 #include <berth/core/layout.hpp>
 #include <berth/core/list.hpp>
 #include <berth/core/reduction.hpp>
+#include <berth/kernel/packing.hpp>
 #include <berth/runtime/driver.hpp>
 
 #include <cstddef>
@@ -14,13 +15,14 @@ namespace berth::detail {
 
 /// A pointer to it is the first argument of the fused launch.
 struct tile_program final : owned {
-  static constexpr std::size_t most_arguments = 96;
+  static constexpr std::size_t most_words = 512;
   static constexpr std::int64_t scratch_bytes = 64 << 10;
   static constexpr std::int64_t usual_tile = 512;
 
   struct member {
-    native_code code;
-    std::size_t first_argument;
+    packed_entry run;
+    const ir::function* kernel;
+    std::size_t first_word;
   };
 
   /// A temporary's tile. Those that are not needed at once share their room.
@@ -33,8 +35,9 @@ struct tile_program final : owned {
   };
 
   struct private_argument {
-    std::size_t argument;
+    std::size_t word;
     std::int64_t room;
+    std::int64_t element_size;
   };
 
   list<member> members;
@@ -76,19 +79,23 @@ inline void run_tiles(const host_argument* fused, const launch_range& range, std
   const tile_program& program =
       *__builtin_bit_cast(const tile_program*, static_cast<std::uintptr_t>(fused[0].bits));
   alignas(64) std::byte scratch[tile_program::scratch_bytes];
-  host_argument arguments[tile_program::most_arguments];
-  for (std::size_t at = 0; at < program.slots.size(); ++at) {
-    arguments[at] = fused[program.slots[at]];
+  std::uint64_t words[tile_program::most_words];
+  std::uint64_t* unpacked = words;
+  const std::size_t* slot = program.slots.data();
+  for (const tile_program::member& each : program.members) {
+    pack_range(unpacked, range, range.rank);
+    for (const ir::parameter& parameter : each.kernel->parameters) {
+      pack_argument(unpacked, fused[*slot++], parameter);
+    }
   }
   const std::int64_t skipped = first_element_of(range);
   const std::int64_t share =
       divide_up(program.tile, static_cast<std::int64_t>(program.members.size()));
   for (; begin < end; begin += program.tile) {
     const std::int64_t tile_end = end - begin < program.tile ? end : begin + program.tile;
-    for (const auto [argument, room] : program.private_arguments) {
-      host_argument& own = arguments[argument];
-      own.memory = scratch;
-      own.view.offset = room * program.tile - (skipped + begin) * own.view.element_size;
+    for (const auto [word, room, element_size] : program.private_arguments) {
+      words[word] = reinterpret_cast<std::uintptr_t>(scratch) +
+                    to_bits(room * program.tile - (skipped + begin) * element_size);
     }
     const tile_program::temporary* next = program.temporaries.begin();
     std::int64_t ahead = skipped + begin + 2 * program.tile;
@@ -102,7 +109,7 @@ inline void run_tiles(const host_argument* fused, const launch_range& range, std
         prefetch_part(fused[stream], ahead, ahead + share);
       }
       const tile_program::member& each = program.members[at];
-      each.code.run(arguments + each.first_argument, range, begin, tile_end);
+      each.run(words + each.first_word, begin, tile_end);
     }
   }
 }

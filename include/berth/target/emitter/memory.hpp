@@ -17,7 +17,7 @@ public:
       : kernel_(kernel), language_(language), spell_(language), out_(out) {}
 
   [[nodiscard]] BERTH_DETAIL_COLD std::string load(const ir::instruction& step) const {
-    const std::string stored =
+    std::string stored =
         is_punned(step) ? substitute(language_.load_bytes,
                                      {language_.type(step.type), size_of(step.type), address(step)})
                         : object(step.type, address(step));
@@ -36,7 +36,7 @@ public:
   }
 
   BERTH_DETAIL_COLD void store(const ir::instruction& step) const {
-    const std::string stored = value_name(step.operand[step.operand_count - 1]);
+    std::string stored = value_name(step.operand[step.operand_count - 1]);
     if (is_punned(step)) {
       out_.line({substitute(language_.store_bytes,
                             {language_.type(step.type), size_of(step.type), address(step), stored}),

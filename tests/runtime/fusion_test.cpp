@@ -153,7 +153,7 @@ TEST_CASE("a chain is one kernel, and its temporaries need no memory") {
       }
       ex.launch(add_to, x.extent(), latest, x);
     });
-    CHECK(queue.kernels_loaded() == 3);
+    CHECK(queue.kernels_loaded() == 1);
     step();
     step();
     CHECK(ex.read(x) == std::vector(5000, 65.F * 65.F));

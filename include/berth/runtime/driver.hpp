@@ -211,8 +211,10 @@ public:
       fail(errc::unsupported, {"this device runs no kernels. Copy the buffers to one that does"});
     } else if constexpr (!is_host_kind<kind>) {
       artifact generated = kind_traits<kind>::compile(ir::module{{code.kernel}}, wanted);
-      generated.kernel = std::move(code.kernel);
-      code = std::move(generated);
+      // Other threads may be reading the IR.
+      code.source.swap(generated.source);
+      code.entry.swap(generated.entry);
+      code.options.swap(generated.options);
     }
   }
 

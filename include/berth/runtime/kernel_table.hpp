@@ -48,6 +48,7 @@ struct loaded_kernel {
   owner<owned> program;
 
   owner<owned> executable;
+  atomic_cell<bool> is_built{false};
 };
 
 /// Looking up takes no lock, since entries are only ever added.
@@ -92,11 +93,11 @@ public:
     atomic_cell<loaded_kernel*>& bucket = buckets_[bucket_of(*entry->code)];
     entry->next = bucket.load();
     bucket.store(entry.get());
-    count_.add(1);
+
     return *entry.release();
   }
 
-  [[nodiscard]] std::int64_t count() const { return count_.load(); }
+  atomic_cell<std::int64_t> built{0};
 
 private:
   static constexpr std::size_t bucket_count = 256;
@@ -106,7 +107,7 @@ private:
   }
 
   atomic_cell<loaded_kernel*> buckets_[bucket_count]{};
-  atomic_cell<std::int64_t> count_{0};
+
   mutex mutex_;
 };
 

@@ -183,7 +183,7 @@ inline void run_launch(const task& work, ticket at) {
   }
 
   loaded_kernel* kernel = device.kernels.find(request.code, request.name);
-  if (kernel == nullptr) kernel = &load_kernel(device, request.code, request.name);
+  if (kernel == nullptr) kernel = &trace_kernel(device, request.code, request.name);
   check_overlaps(request, *kernel);
   for (std::size_t slot = 0; slot < request.arguments.size(); ++slot) {
     any_argument& argument = request.arguments[slot];
@@ -197,6 +197,7 @@ inline void run_launch(const task& work, ticket at) {
     return event{device.recorded()};
   }
   check_bounds(*kernel, request.range, arguments);
+  if (!kernel->is_built.load(acquiring)) build(device, *kernel);
 
   task work;
   work.run = &run_launch;

@@ -19,35 +19,41 @@ inline void refuse_unsupported(const ir::function& kernel, const device_info& in
   }
 }
 
-/// Compiles and loads the IR in `entry->built.kernel`. The caller holds the table's mutex.
-BERTH_DETAIL_COLD inline loaded_kernel& install(device_state& device, owner<loaded_kernel> entry,
-                                                const native_code& native) {
-  const std::int64_t start = now_in_nanoseconds();
-  ir::function& kernel = entry->built.kernel;
+/// Analyses the IR in `entry->built.kernel`. The caller holds the table's mutex.
+BERTH_DETAIL_COLD inline loaded_kernel& install(device_state& device, owner<loaded_kernel> entry) {
+  const ir::function& kernel = entry->built.kernel;
   append(entry->doing, {"kernel '", kernel.name, "' on ", device.name, ": "});
   entry->uses = usage_of(kernel);
   entry->has_fixed_cost = entry->code->has_short_loops || has_fixed_cost(kernel);
   entry->bounds.prepare(kernel);
   entry->scalar_mask = entry->bounds.uses_scalars() ? ~std::uint64_t{0} : 0;
   entry->approved.resize((2 + kernel.parameters.size()) * max_rank);
+  return device.kernels.add(std::move(entry));
+}
+
+/// Compiles and loads the kernel, unless that is done. One that is only ever fused is spared this.
+BERTH_DETAIL_COLD inline void build(device_state& device, loaded_kernel& entry) {
+  const locked lock{device.kernels.adding()};
+  if (entry.is_built.load()) return;
+  const std::int64_t start = now_in_nanoseconds();
+  const ir::function& kernel = entry.built.kernel;
   try {
     refuse_unsupported(kernel, device.info);
-    device.backend->compile(entry->built, device.info.target);
-    entry->built.native = native;
-    entry->built.checked = entry->code->checked;
-    entry->executable = device.backend->load(entry->built);
+    device.backend->compile(entry.built, device.info.target);
+    entry.executable = device.backend->load(entry.built);
   } catch (...) {
-    throw current_error({entry->doing});
+    throw current_error({entry.doing});
   }
   if (device.trace.is_on()) {
     device.trace.note("compile", kernel.name, start, "instructions",
                       static_cast<std::int64_t>(kernel.body.size()), true);
   }
-  return device.kernels.add(std::move(entry));
+  device.kernels.built.add(1);
+  entry.is_built.store(true);
 }
 
-BERTH_DETAIL_COLD inline loaded_kernel& load_kernel(device_state& device, const kernel_code& code,
-                                                    const char* name) {
+BERTH_DETAIL_COLD inline loaded_kernel& trace_kernel(device_state& device, const kernel_code& code,
+                                                     const char* name) {
   const locked lock{device.kernels.adding()};
   if (loaded_kernel* const found = device.kernels.find(code, name)) return *found;
   owner<loaded_kernel> entry{new loaded_kernel};
@@ -55,7 +61,9 @@ BERTH_DETAIL_COLD inline loaded_kernel& load_kernel(device_state& device, const 
   entry->name = name;
   append(entry->built.kernel.name, {name});
   code.trace(entry->built.kernel);
-  return install(device, std::move(entry), code.native);
+  entry->built.native = code.native;
+  entry->built.checked = code.checked;
+  return install(device, std::move(entry));
 }
 
 }  // namespace berth::detail

@@ -57,7 +57,7 @@ public:
   [[nodiscard]] int ordinal() const { return device_->ordinal; }
 
   /// How many kernels this queue has compiled or loaded.
-  [[nodiscard]] std::int64_t kernels_loaded() const { return device_->kernels.count(); }
+  [[nodiscard]] std::int64_t kernels_loaded() const { return device_->kernels.built.load(); }
 
   friend bool operator==(const queue& a, const queue& b) {
     return a.device_.get() == b.device_.get();

@@ -103,9 +103,11 @@ template <class T>
 using memory_register = vector<memory_lane<T>, sizeof(T) * lanes_in_register<lane_of<T>>>;
 
 template <class T>
-BERTH_DETAIL_INLINE register_of<T> load_register(address at) {
+BERTH_DETAIL_INLINE register_of<T> load_register(address at, std::size_t part) {
   memory_register<T> stored;
-  std::memcpy(&stored, pointer_to(at), sizeof stored);
+  // Stepping the pointer, not the integer, lets the compiler use a displacement.
+  std::memcpy(&stored, static_cast<const std::byte*>(pointer_to(at)) + part * sizeof stored,
+              sizeof stored);
   const auto loaded = __builtin_convertvector(stored, register_of<T>);
   if constexpr (std::is_same_v<T, bool>) {
     return loaded != 0;
@@ -115,15 +117,16 @@ BERTH_DETAIL_INLINE register_of<T> load_register(address at) {
 }
 
 template <class T>
-BERTH_DETAIL_INLINE void store_register(address at, register_of<T> a) {
+BERTH_DETAIL_INLINE void store_register(address at, std::size_t part, register_of<T> a) {
   if constexpr (std::is_same_v<T, bool>) a &= 1;
   const auto stored = __builtin_convertvector(a, memory_register<T>);
-  std::memcpy(pointer_to(at), &stored, sizeof stored);
+  std::memcpy(static_cast<std::byte*>(pointer_to(at)) + part * sizeof stored, &stored,
+              sizeof stored);
 }
 
 template <class T, std::size_t... Parts>
 BERTH_DETAIL_INLINE pack<T> load_run(address at, std::index_sequence<Parts...>) {
-  return {{load_register<T>(at + Parts * sizeof(memory_register<T>))...}};
+  return {{load_register<T>(at, Parts)...}};
 }
 
 template <class T, std::size_t... Parts>
@@ -133,7 +136,7 @@ BERTH_DETAIL_INLINE pack<T> load_run(address at, const pack_of<truth_lane<T>, Pa
 
 template <class T, std::size_t... Parts>
 BERTH_DETAIL_INLINE void store_run(address at, const pack_of<lane_of<T>, Parts...>& a) {
-  (store_register<T>(at + Parts * sizeof(memory_register<T>), a.part[Parts]), ...);
+  (store_register<T>(at, Parts, a.part[Parts]), ...);
 }
 
 template <class T, std::size_t... Parts>

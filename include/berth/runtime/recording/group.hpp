@@ -306,13 +306,12 @@ private:
       append_listed(entry->built.kernel.name, {member.kernel->name}, " + ");
     }
     fuse(plan.members, plan.parameters, entry->built.kernel);
-    native_code native;
     if (program) {
       complete(*program, plan);
-      native = {&run_tiles, program->tile};
+      entry->built.native = {&run_tiles, program->tile};
       entry->program.reset(program.release());
     }
-    return install(device, std::move(entry), native);
+    return install(device, std::move(entry));
   }
 
   list<step> members_;

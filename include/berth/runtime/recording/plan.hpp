@@ -130,6 +130,8 @@ private:
     address_map<std::size_t> beginnings;
     for (step& each : steps) {
       if (each.is_dropped) continue;
+      if (each.kernel != nullptr && !each.kernel->is_built.load())
+        build(*each.device, *each.kernel);
       device_state* const device = each.device;
       if (!batch::takes(each)) {
         open[device] = open[each.arguments[0].memory->device] = nullptr;

@@ -188,3 +188,25 @@ TEST_CASE("rank-2 launches fuse with a reduction, over a box of whole rows") {
     CHECK(ex.read(total) == std::vector{expected});
   });
 }
+
+TEST_CASE("a result too large for the cache is written around it, aligned or not") {
+  const executor ex{"cpu"};
+  constexpr std::int64_t size = (8 << 20) + 5;
+  floats x{ex, extent{size}};
+  floats y{ex, extent{size + 2}};
+  ex.fill(x, 1.F);
+  ex.fill(x.slice(size - 1, size), 2.F);
+  for (const int first : {0, 1}) {
+    ex.fill(y, -1.F);
+    const auto part = y.slice(first, first + size);
+    ex.record([&] {
+      ex.launch(scale, x.extent(), 3.F, x, part);
+      ex.launch(add_to, x.extent(), x, part);
+    })();
+    std::vector expected(static_cast<std::size_t>(first), -1.F);
+    expected.insert(expected.end(), size - 1, 4.F);
+    expected.push_back(8.F);
+    expected.resize(size + 2, -1.F);
+    CHECK((ex.read(y) == expected));
+  }
+}

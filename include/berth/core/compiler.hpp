@@ -22,12 +22,12 @@
     !defined(BERTH_DETAIL_MEMORY_SANITIZER)
 #define BERTH_DETAIL_INLINE __attribute__((always_inline)) inline
 #define BERTH_DETAIL_FLATTEN __attribute__((flatten))
-// For what calls the user's lambdas. clang flattens one level only, and g++ stops at a second
-// flatten.
+// For all that stands between a flattened function and the user's lambdas. clang flattens one level
+// only. g++ flattens all levels, but not past a function that has either attribute.
 #if defined(__clang__)
 #define BERTH_DETAIL_THROUGH __attribute__((always_inline, flatten))
 #else
-#define BERTH_DETAIL_THROUGH __attribute__((always_inline))
+#define BERTH_DETAIL_THROUGH
 #endif
 #else
 #define BERTH_DETAIL_INLINE inline

@@ -18,6 +18,7 @@ BERTH_DETAIL_THROUGH inline void walk_row(typename Set::context& state, std::int
   std::int64_t& column = state.indices[Rank - 1];
   const std::int64_t gap = compute<binary::subtract>(column, begin);
   if constexpr (Set::width == 1) {
+#pragma GCC unroll 2
     for (std::int64_t item = begin; item < end; ++item) {
       column = compute<binary::add>(item, gap);
       visit(item);
@@ -50,8 +51,8 @@ BERTH_DETAIL_THROUGH inline void walk_row(typename Set::context& state, std::int
 }
 
 template <class Set, int Rank, bool Aligned, class Visit>
-BERTH_DETAIL_INLINE void walk(typename Set::context& state, std::int64_t begin, std::int64_t end,
-                              const Visit& visit) {
+BERTH_DETAIL_THROUGH inline void walk(typename Set::context& state, std::int64_t begin,
+                                      std::int64_t end, const Visit& visit) {
   if constexpr (Rank == 1) {
     state.indices[0] = static_cast<std::int64_t>(state.words[0]) + begin;
     walk_row<Set, Rank, Aligned>(state, begin, end, visit);
@@ -78,9 +79,9 @@ BERTH_DETAIL_INLINE void walk(typename Set::context& state, std::int64_t begin, 
 }
 
 template <class Signature, class Set, std::size_t... I, class Call>
-BERTH_DETAIL_INLINE void reduce_blocks(typename Set::context& state, std::int64_t begin,
-                                       std::int64_t end, std::index_sequence<I...>,
-                                       const Call& call) {
+BERTH_DETAIL_THROUGH inline void reduce_blocks(typename Set::context& state, std::int64_t begin,
+                                               std::int64_t end, std::index_sequence<I...>,
+                                               const Call& call) {
   using ops = typename Signature::reduced_by;
   std::tuple<block_accumulator<Set, ops::ops[I], result_type<Signature, Set, I>>...> accumulators;
   const auto visit = [&](std::int64_t item) BERTH_DETAIL_THROUGH {
@@ -100,8 +101,8 @@ BERTH_DETAIL_INLINE void reduce_blocks(typename Set::context& state, std::int64_
 
 /// `before` is called with the number of each item, or of the first of those that run together.
 template <class Signature, class Set, class Before>
-BERTH_DETAIL_INLINE void run_items(typename Set::context& state, std::int64_t begin,
-                                   std::int64_t end, const Before& before) {
+BERTH_DETAIL_THROUGH inline void run_items(typename Set::context& state, std::int64_t begin,
+                                           std::int64_t end, const Before& before) {
   Signature::template with_arguments<Set>(
       state, [&](const auto&... arguments) BERTH_DETAIL_THROUGH {
         const auto call = [&](std::int64_t number) BERTH_DETAIL_THROUGH {

@@ -54,14 +54,14 @@ public:
   }
 
   template <operand_or_number Condition, class Then, class Otherwise = no_body>
-  BERTH_DETAIL_INLINE void when(const Condition& condition, Then then,
-                                Otherwise otherwise = {}) const {
+  BERTH_DETAIL_THROUGH void when(const Condition& condition, Then then,
+                                 Otherwise otherwise = {}) const {
     Set::when(*state_, lift_condition<Set>(anchor(), condition).raw, then, otherwise);
   }
 
   /// Calls `body` with each int64 from `begin` up to, but not including, `end`.
   template <operand_or_number Begin, operand_or_number End, class Body>
-  BERTH_DETAIL_INLINE void loop(const Begin& begin, const End& end, Body body) const {
+  BERTH_DETAIL_THROUGH void loop(const Begin& begin, const End& end, Body body) const {
     auto first = lift_index<Set>(anchor(), begin);
     using counter = decltype(first);
     const auto round = [&](const typename counter::raw_type& raw) BERTH_DETAIL_THROUGH {
@@ -75,7 +75,7 @@ public:
   }
 
   template <class Condition, class Body>
-  BERTH_DETAIL_INLINE void loop_while(Condition condition, Body body) const {
+  BERTH_DETAIL_THROUGH void loop_while(Condition condition, Body body) const {
     if constexpr (operand_or_number<Condition>) {
       enforce(rules::condition_is_lambda<never<Condition>>{});
     } else {

@@ -151,7 +151,7 @@ struct signature {
 
   /// Calls `user(arguments...)` with what the body receives after `k`.
   template <class Set, class User>
-  BERTH_DETAIL_INLINE static void with_arguments(typename Set::context& state, const User& user) {
+  BERTH_DETAIL_THROUGH static void with_arguments(typename Set::context& state, const User& user) {
     with_each<Set>(state, user, std::index_sequence_for<Parameters...>{});
   }
 

@@ -6,6 +6,8 @@
 
 #include <pthread.h>
 
+#include <ctime>
+
 namespace berth::detail {
 
 enum ordering : int {
@@ -86,7 +88,28 @@ public:
   ~condition() { ::pthread_cond_destroy(&native_); }
 
   /// The caller holds the mutex. It may return for no reason.
-  void wait(mutex& guard) noexcept { ::pthread_cond_wait(&native_, &guard.native_); }
+  /// A `limit` below one second, in nanoseconds, ends the wait if it is not 0.
+  void wait(mutex& guard, long limit = 0) noexcept {
+    if (limit == 0) {
+      ::pthread_cond_wait(&native_, &guard.native_);
+      return;
+    }
+    constexpr long second = 1'000'000'000;
+#if defined(__GLIBC__)
+    constexpr clockid_t steady = CLOCK_MONOTONIC;
+#else
+    constexpr clockid_t steady = CLOCK_REALTIME;
+#endif
+    std::timespec end{};
+    ::clock_gettime(steady, &end);
+    end.tv_sec += (end.tv_nsec + limit) / second;
+    end.tv_nsec = (end.tv_nsec + limit) % second;
+#if defined(__GLIBC__)
+    ::pthread_cond_clockwait(&native_, &guard.native_, steady, &end);
+#else
+    ::pthread_cond_timedwait(&native_, &guard.native_, &end);
+#endif
+  }
   void notify_all() noexcept { ::pthread_cond_broadcast(&native_); }
 
 private:

@@ -16,6 +16,7 @@ namespace berth::detail {
 struct scope {
   const family* kin;
   const device_state* only;  ///< Null in an executor.
+  bool waits_next = false;   ///< The caller is about to wait for what it submits.
 
   [[nodiscard]] BERTH_DETAIL_INLINE bool includes(const device_state& device) const {
     return only != nullptr ? only == &device : kin == device.kin.get();
@@ -207,7 +208,9 @@ inline void run_launch(const task& work, ticket at) {
   work.arguments = request.arguments;
   const bool is_short =
       device.backend->own_queue != nullptr || items <= kernel->short_items.load(relaxed);
-  return event{submit(work, is_short ? urgency::short_work : urgency::queued)};
+  return event{submit(work, within.waits_next ? urgency::awaited
+                            : is_short        ? urgency::short_work
+                                              : urgency::queued)};
 }
 
 }  // namespace berth::detail

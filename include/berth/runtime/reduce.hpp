@@ -62,7 +62,7 @@ inline constexpr std::int64_t combined_at_once = 64;
 template <reduction Op>
 struct combine_blocks {
   template <class Item, class Parts, class Whole>
-  BERTH_DETAIL_INLINE void operator()(Item k, Parts parts, Whole whole) const {
+  BERTH_DETAIL_THROUGH void operator()(Item k, Parts parts, Whole whole) const {
     const auto first = k.index() * combined_at_once;
     const auto end = (min)(first + combined_at_once, parts.size());
     auto step = k.var(std::int64_t{1});
@@ -80,7 +80,7 @@ struct combine_blocks {
   }
 
   template <class Item, class Parts, class Left, class Right>
-  BERTH_DETAIL_INLINE static void merge(Item k, Parts parts, Left left, Right right) {
+  BERTH_DETAIL_THROUGH static void merge(Item k, Parts parts, Left left, Right right) {
     if constexpr (keeps_index(Op)) {
       using part = typename Parts::value_type;
       const auto wins = displaces<Op>(parts[left][&part::value], parts[left][&part::index],
@@ -126,11 +126,12 @@ struct reducer {
   }
 
   /// Leaves the result in `destination`, which has one element.
-  [[gnu::noinline]] static event combine(results parts, const results& destination) {
+  [[gnu::noinline]] static event combine(results parts, const results& destination,
+                                         bool waits_next = false) {
     using elements = view_parameter<result, 1, false>;
     using types = signature<combine_blocks<Op>, true, 1, reductions<>, elements, elements>;
     device_state& device = *insider::region_of(destination).memory->device;
-    const scope within{device.kin.get(), &device};
+    const scope within{device.kin.get(), &device, waits_next};
     if (parts.empty()) {
       const result nothing = identity();
       return submit_fill(insider::region_of(destination), &nothing);
@@ -148,7 +149,7 @@ struct reducer {
   [[gnu::noinline]] static result finish(results parts) {
     if (parts.size() != 1) {
       const results whole = make(*insider::region_of(parts).memory->device, 1);
-      combine(std::exchange(parts, whole), whole);
+      combine(std::exchange(parts, whole), whole, true);
     }
     result found{};
     read_now(insider::region_of(parts), &found, 1);
@@ -193,9 +194,10 @@ struct reduction_plan<Signature, B, std::index_sequence<I...>> {
   }
 
   template <class... Arguments>
-  static auto reduce(const Arguments&... arguments) {
+  static auto reduce(scope within, const Arguments&... arguments) {
+    within.waits_next = true;
     event launched;
-    const auto parts = begin(launched, arguments...);
+    const auto parts = begin(launched, within, arguments...);
     const std::tuple<typename part<I>::result...> found{part<I>::finish(std::get<I>(parts))...};
     // Another thread may have reported the launch's failure, and so let the later steps run.
     launched.wait();

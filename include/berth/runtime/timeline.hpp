@@ -5,6 +5,7 @@
 #include <berth/os/process.hpp>
 #include <berth/os/waiting.hpp>
 #include <berth/runtime/failures.hpp>
+#include <berth/runtime/gate.hpp>
 #include <berth/runtime/interceptor.hpp>
 #include <berth/runtime/task.hpp>
 
@@ -54,6 +55,7 @@ public:
     has_work_.notify_all();
     mutex_.unlock();
     worker_.join();
+    gate_.reset();
     const locked lock{mutex_};
     is_stopping_ = false;
     failures_.close_if_reported(submitted(), true);
@@ -75,12 +77,11 @@ public:
   /// Numbers the buffers of all the devices that this timeline has served.
   std::uint64_t next_serial() { return serials_.add(1); }
 
-  /// Takes an idle queue for work that cannot fail and so needs no position. `leave` follows.
-  BERTH_DETAIL_INLINE bool try_enter() {
-    return !is_closed_.load(acquiring) && !is_entered_.exchange(true, acquiring);
+  /// Takes an idle queue for work that cannot fail and so needs no position. Null if it is not
+  /// idle.
+  BERTH_DETAIL_INLINE gate::pass* try_enter() {
+    return __builtin_expect(is_closed_.load(acquiring), false) ? nullptr : gate_.try_enter();
   }
-
-  BERTH_DETAIL_INLINE void leave() { is_entered_.store(false, releasing); }
 
   /// While any thread records, nothing enters directly. The latest recording comes first.
   void intercept(interception& link) {
@@ -142,7 +143,8 @@ public:
     if (runs_here) {
       reach(at);
     } else if (how != urgency::awaited || !runs_inline_.load()) {
-      has_work_.notify_all();
+      if (at == issued() + 1) first_submitted_at_ = now_in_nanoseconds();
+      if (!is_watching_ || prompt_waits_ < prompt_waits_to_trust) has_work_.notify_all();
     }
     return at;
   }
@@ -253,6 +255,11 @@ private:
   [[gnu::noinline]] void reach(ticket target) noexcept {
     while (issued() < target) {
       if (!is_running_ && runs_inline_.load()) {
+        if (first_submitted_at_ != 0) {
+          const bool is_prompt =
+              now_in_nanoseconds() - std::exchange(first_submitted_at_, 0) < prompt_nanoseconds;
+          prompt_waits_ = is_prompt ? prompt_waits_ + 1 : 0;
+        }
         run_next();
         continue;
       }
@@ -285,9 +292,7 @@ private:
       if (upstream != nullptr) settle(at - 1, true);
       is_skipped |= earlier != nullptr && work.if_failed == on_failure::skip;
     }
-    for (brief_spin spin; is_entered_.exchange(true, acquiring);) {
-      spin.pause();
-    }
+    gate::pass* const entered = gate_.enter();
     // A driver's queue is kept as short as ours, so that the fences have a bound.
     if (at % (capacity / 2) == 0 && at > capacity) settle(at - capacity, true);
     try {
@@ -297,7 +302,7 @@ private:
       const locked failing{mutex_};
       failures_.add(at, cause, upstream, work.if_failed == on_failure::tell ? at : failure::open);
     }
-    leave();
+    gate::leave(entered);
     work.staged = {};
     work.batch = {};
 
@@ -325,13 +330,18 @@ private:
   static void* serve(void* served) {
     timeline& line = *static_cast<timeline*>(served);
     const locked lock{line.mutex_};
-    while (!line.is_stopping_) {
+    for (ticket seen = 0; !line.is_stopping_;) {
       if (!line.is_running_ && line.issued() < line.submitted()) {
+        line.prompt_waits_ = 0;
+        line.first_submitted_at_ = 0;
         line.run_next();
-      } else {
-        line.has_work_.wait(line.mutex_);
+        continue;
       }
+      line.is_watching_ = line.prompt_waits_ >= prompt_waits_to_trust && seen != line.submitted();
+      seen = line.submitted();
+      line.has_work_.wait(line.mutex_, line.is_watching_ ? watching_nanoseconds : 0);
     }
+    line.is_watching_ = false;
     return nullptr;
   }
 
@@ -340,7 +350,7 @@ private:
 
   // Work that enters directly meets only these two. The first is set while tasks wait or fail.
   atomic_cell<bool> is_closed_{false};
-  atomic_cell<bool> is_entered_{false};
+  gate gate_;
 
   atomic_cell<bool> is_taken_{true};
   atomic_cell<bool> runs_inline_{true};
@@ -354,6 +364,15 @@ private:
   ticket first_in_slots_ = 1;
   bool is_running_ = false;
   bool is_stopping_ = false;
+
+  // A submitter that always waits at once runs its work itself, and waking the worker each time
+  // would only take a core from that work. The worker then looks in now and then instead.
+  static constexpr std::uint64_t prompt_waits_to_trust = 3;
+  static constexpr std::int64_t prompt_nanoseconds = 20'000;
+  static constexpr long watching_nanoseconds = 1'000'000;
+  std::int64_t first_submitted_at_ = 0;
+  std::uint64_t prompt_waits_ = 0;
+  bool is_watching_ = false;
   failure_log failures_;
   condition has_work_;
   condition has_advanced_;

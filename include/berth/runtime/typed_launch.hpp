@@ -118,7 +118,7 @@ public:
                                           const range_type& indices,
                                           const Arguments&... arguments) {
     if constexpr (facts_of<B>::takes_native) {
-      if (run_directly(within, name, indices, arguments...)) return {};
+      if (__builtin_expect(run_directly(within, name, indices, arguments...), true)) return {};
     }
     return submit(within, name, indices, arguments...);
   }
@@ -166,10 +166,10 @@ private:
     if (device == nullptr || !within.includes(*device)) return false;
 
     const loaded_kernel* const kernel = device->kernels.find(code, name);
-    timeline& line = device->line;
-    if (kernel == nullptr || !line.try_enter()) return false;
+    gate::pass* const entered = kernel != nullptr ? device->line.try_enter() : nullptr;
+    if (entered == nullptr) return false;
     if (!is_approved(*kernel, indices, arguments...)) {
-      line.leave();
+      gate::leave(entered);
       return false;
     }
     launch_range range;
@@ -179,7 +179,7 @@ private:
     pack_range(next, range, Signature::rank);
     (put_argument(next, arguments), ...);
     run_packed<Signature, Native>(words, 0, indices.extent().size());
-    line.leave();
+    gate::leave(entered);
     return true;
   }
 

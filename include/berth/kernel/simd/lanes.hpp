@@ -284,8 +284,8 @@ struct lanes {
   }
 
   template <class Begin, class End, class Body>
-  BERTH_DETAIL_INLINE static void loop(context& state, const Begin& begin, const End& end,
-                                       const Body& body) {
+  BERTH_DETAIL_THROUGH static void loop(context& state, const Begin& begin, const End& end,
+                                        const Body& body) {
     if constexpr (all_uniform<Begin, End>) {
       single::loop(state, begin, end, body);
     } else {

@@ -148,6 +148,36 @@ BERTH_DETAIL_INLINE vector<Real> multiply_add(vector<Real> a, vector<Real> b, ve
   return c;
 }
 
+/// Copies without reading the destination into the cache first. `end_streaming` must follow before
+/// another thread reads it.
+inline void stream_bytes(std::byte* to, const std::byte* from, std::size_t bytes) {
+  std::size_t done = 0;
+#if defined(__SSE2__) && !defined(BERTH_DETAIL_THREAD_SANITIZER) && \
+    !defined(BERTH_DETAIL_MEMORY_SANITIZER)
+  const bool is_aligned = reinterpret_cast<address>(to) % register_bytes == 0;
+  for (; is_aligned && done + register_bytes <= bytes; done += register_bytes) {
+    vector<float> part;
+    std::memcpy(&part, from + done, sizeof part);
+#if defined(__AVX__)
+    asm volatile("vmovntps {%1, %0|%0, %1}"
+                 : "=m"(*reinterpret_cast<vector<float>*>(to + done))
+                 : "v"(part));
+#else
+    asm volatile("movntps {%1, %0|%0, %1}"
+                 : "=m"(*reinterpret_cast<vector<float>*>(to + done))
+                 : "x"(part));
+#endif
+  }
+#endif
+  if (done < bytes) std::memcpy(to + done, from + done, bytes - done);
+}
+
+inline void end_streaming() {
+#if defined(__SSE2__)
+  asm volatile("sfence" ::: "memory");
+#endif
+}
+
 /// Whether `load_masked` and `store_masked` exist for elements of this size.
 constexpr bool has_masked_access(std::size_t element_size) {
 #if defined(BERTH_DETAIL_THREAD_SANITIZER) || defined(BERTH_DETAIL_MEMORY_SANITIZER)

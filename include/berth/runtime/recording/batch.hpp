@@ -58,15 +58,20 @@ public:
     packed_values_.resize(words_.size());
   }
 
-  event submit(const std::uint64_t* words) {
-    if (is_direct_.load(relaxed) && device_.line.try_enter()) {
-      patch_calls([words](std::size_t word) { return words[word]; });
-      for (const direct_call& call : calls_) {
-        call.run(call.words, 0, call.items);
-      }
-      device_.line.leave();
-      return {};
+  /// Runs all of it here and now, if it is short and the queue is idle.
+  bool run_directly(const std::uint64_t* words) {
+    gate::pass* const entered = is_direct_.load(relaxed) ? device_.line.try_enter() : nullptr;
+    if (entered == nullptr) return false;
+    patch_calls([words](std::size_t word) { return words[word]; });
+    for (const direct_call& call : calls_) {
+      call.run(call.words, 0, call.items);
     }
+    gate::leave(entered);
+    return true;
+  }
+
+  event submit(const std::uint64_t* words) {
+    if (run_directly(words)) return {};
     for (std::size_t word = 0; word < words_.size(); ++word) {
       words_[word].bits = words[word];
     }

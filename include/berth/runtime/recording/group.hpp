@@ -108,7 +108,7 @@ public:
       const lifetime life =
           view.is_alone && view.is_plain ? lifetime_of(argument, view.users) : lifetime{};
       if (!life.is_private || (has_tiles && !give_room(*program, plan, slot, life))) {
-        if (has_tiles) program->streams.push_back(slot);
+        if (has_tiles && !stream_result(*program, plan, slot)) program->streams.push_back(slot);
         continue;
       }
       keep_private(argument);
@@ -256,6 +256,24 @@ private:
     for (std::size_t at = program.temporaries.size() - 1;
          at > 0 && all[at - 1].first_member > all[at].first_member; --at) {
       std::swap(all[at - 1], all[at]);
+    }
+    return true;
+  }
+
+  /// A large view that is written whole is made in the scratch, and its old bytes are never
+  /// fetched.
+  static bool stream_result(tile_program& program, layout_plan& plan, std::size_t slot) {
+    merged_view& view = plan.views[slot];
+    const any_argument& argument = plan.launch.arguments[slot];
+    const bool is_large =
+        plan.launch.range.size() * argument.view.element_size >= tile_program::streamed_bytes;
+    // Borrowed memory may be another argument's too, under another name.
+    if (!is_large || !view.is_overwritten || !view.is_alone || argument.memory->borrowed != nullptr)
+      return false;
+    view.last_user = plan.members.size();
+    if (!give_room(program, plan, slot, {})) return false;
+    for (const tile_program::temporary& each : program.temporaries) {
+      if (each.slot == slot) program.results.push_back(each);
     }
     return true;
   }

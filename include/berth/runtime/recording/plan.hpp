@@ -40,6 +40,13 @@ public:
 
   [[nodiscard]] const list<shared<allocation>>& temporaries() const { return temporaries_; }
 
+  /// The batch that is all of the plan, if it needs no checks for any values.
+  [[nodiscard]] batch* sole_batch() const {
+    const bool is_plain =
+        key_.empty() && rechecked_.empty() && parts_.size() == 1 && devices_.size() == 1;
+    return is_plain ? parts_[0].together.get() : nullptr;
+  }
+
   /// Submits nothing if a slot's value takes a launch out of bounds.
   event submit(const std::uint64_t* words) {
     for (step& launch : rechecked_) {

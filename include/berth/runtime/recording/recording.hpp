@@ -88,6 +88,9 @@ public:
   /// If so, the plan can be made, and its mistakes found, before any value is known.
   [[nodiscard]] bool can_plan_now() const { return has_only_scalars_; }
 
+  /// Set while recording, if one batch serves every replay. It can be tried with no lock.
+  batch* sole_batch = nullptr;
+
   /// `given` points to each slot's value, and `words` holds them all as bits.
   [[gnu::noinline]] event replay(const void* const* given, const std::uint64_t* words,
                                  bool submits = true) {
@@ -106,7 +109,9 @@ public:
     for (; at > 0; --at) {
       std::swap(plans_[at], plans_[at - 1]);
     }
-    return submits ? plans_[0]->submit(words) : event{};
+    if (submits) return plans_[0]->submit(words);
+    sole_batch = plans_[0]->sole_batch();
+    return {};
   }
 
 private:
@@ -211,6 +216,7 @@ private:
     [[maybe_unused]] std::uint64_t* next = words;
     (detail::put_words(next, values), ...);
     *next = 0;
+    if (state_->sole_batch != nullptr && state_->sole_batch->run_directly(words)) return {};
     return state_->replay(given, words, submits);
   }
 

@@ -5,6 +5,7 @@
 #include <berth/core/list.hpp>
 #include <berth/core/reduction.hpp>
 #include <berth/kernel/packing.hpp>
+#include <berth/kernel/simd/registers.hpp>
 #include <berth/runtime/driver.hpp>
 
 #include <cstddef>
@@ -17,7 +18,10 @@ namespace berth::detail {
 struct tile_program final : owned {
   static constexpr std::size_t most_words = 512;
   static constexpr std::int64_t scratch_bytes = 64 << 10;
-  static constexpr std::int64_t usual_tile = 512;
+  static constexpr std::int64_t usual_tile = 1024;
+
+  /// A result this large would have left the cache before anything read it.
+  static constexpr std::int64_t streamed_bytes = 32 << 20;
 
   struct member {
     packed_entry run;
@@ -44,6 +48,8 @@ struct tile_program final : owned {
   list<std::size_t> slots;  ///< The fused launch's argument for each argument of each member.
   list<temporary> temporaries;
   list<private_argument> private_arguments;
+  list<temporary>
+      results;  ///< Those of the temporaries that stand for a view, and are copied to it.
   list<std::size_t> streams;  ///< Arguments that are read or written item by item, in order.
   std::int64_t tile = usual_tile;
 };
@@ -111,7 +117,14 @@ inline void run_tiles(const host_argument* fused, const launch_range& range, std
       const tile_program::member& each = program.members[at];
       each.run(words + each.first_word, begin, tile_end);
     }
+    for (const tile_program::temporary& result : program.results) {
+      const layout& view = fused[result.slot].view;
+      stream_bytes(fused[result.slot].memory + view.offset + (skipped + begin) * view.element_size,
+                   scratch + result.room * program.tile,
+                   static_cast<std::size_t>((tile_end - begin) * view.element_size));
+    }
   }
+  if (!program.results.empty()) end_streaming();
 }
 
 }  // namespace berth::detail

@@ -20,7 +20,7 @@ inline constexpr berth::kernel sum_of_gains{"sum_of_gains", [](auto k, auto tabl
 
 inline constexpr berth::kernel slope{"slope", [](auto k, auto x, auto y) {
   auto i = k.index();
-  y[i] = x[i + 1] - x[i];
+  k.when(i < x.size(), [&] { y[i] = x[i + 1] - x[i]; });
 }};
 
 inline constexpr berth::kernel safe_slope{"safe_slope", [](auto k, auto x, auto y) {

@@ -69,11 +69,9 @@ public:
 
   [[nodiscard]] BERTH_DETAIL_INLINE loaded_kernel* find(const kernel_code& code,
                                                         const char* name) const {
-    loaded_kernel* entry = buckets_[bucket_of(code)].load(acquiring);
-    while (entry != nullptr && (entry->code != &code || entry->name != name)) {
-      entry = entry->next;
-    }
-    return entry;
+    loaded_kernel* const first = buckets_[bucket_of(code)].load(acquiring);
+    const bool is_first = first != nullptr && first->code == &code && first->name == name;
+    return __builtin_expect(is_first, true) ? first : search(first, code, name);
   }
 
   /// The fused kernel with this recipe, if there is one. All of them have the one `code`.
@@ -100,10 +98,18 @@ public:
   atomic_cell<std::int64_t> built{0};
 
 private:
-  static constexpr std::size_t bucket_count = 256;
+  static constexpr std::size_t bucket_count = 1024;
+
+  BERTH_DETAIL_COLD static loaded_kernel* search(loaded_kernel* entry, const kernel_code& code,
+                                                 const char* name) {
+    while (entry != nullptr && (entry->code != &code || entry->name != name)) {
+      entry = entry->next;
+    }
+    return entry;
+  }
 
   BERTH_DETAIL_INLINE static std::size_t bucket_of(const kernel_code& code) {
-    return reinterpret_cast<std::uintptr_t>(&code) / 32 % bucket_count;
+    return reinterpret_cast<std::uintptr_t>(&code) / 8 % bucket_count;
   }
 
   atomic_cell<loaded_kernel*> buckets_[bucket_count]{};

@@ -184,7 +184,7 @@ private:
   }
 
   template <class... Arguments>
-  [[gnu::noinline]] static event submit(const scope& within, const char* name, range_type indices,
+  BERTH_DETAIL_COLD static event submit(const scope& within, const char* name, range_type indices,
                                         const Arguments&... arguments) {
     any_argument packed_arguments[slots]{};
     any_argument* next = packed_arguments;

@@ -28,7 +28,7 @@ TEST_CASE("without a usable library there are no devices, and a reason") {
 #include <CL/cl_ext.h>
 
 #define CHECK_TYPE(ours, theirs) \
-  static_assert(std::is_same_v<decltype(cl::functions::ours), decltype(&theirs)>)
+  static_assert(std::is_same_v<decltype(cl::functions::ours), decltype(&(theirs))>)
 #define CHECK_NAME(code) CHECK(std::string{"CL_"} + cl::name_of(code) == #code)
 
 CHECK_TYPE(get_platform_ids, clGetPlatformIDs);

@@ -190,8 +190,8 @@ TEST_CASE("a PNG decodes to the samples that went in") {
       for (const int width : {1, 2}) {
         const std::string shape = berth::detail::text({"(", rows, ",", cols, ",", channels, ")"});
         CAPTURE(shape, width);
-        const std::string raster =
-            random_raster(random, static_cast<std::size_t>(rows * cols * channels * width));
+        const std::string raster = random_raster(
+            random, static_cast<std::size_t>(std::int64_t{rows} * cols * channels * width));
         const std::string source =
             npy_file(npy_dictionary(width == 1 ? "u1" : ">u2", shape), raster);
         const test::decoded_png png = test::decode_png(written(read_bytes(source), "out.png"));

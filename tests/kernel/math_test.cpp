@@ -142,8 +142,8 @@ TEMPLATE_TEST_CASE("erf is within 4 ulp", "", float, double) {
 
 TEMPLATE_TEST_CASE("sin and cos are within 4 ulp", "", float, double) {
   std::vector<long double> hard_points{0x1p12L, 0x1p24L};
-  for (long double turns = 1; turns < 1e12L; turns = std::ceil(turns * 1.01L)) {
-    hard_points.push_back(turns * std::numbers::pi_v<long double> / 2);
+  for (std::int64_t turns = 1; turns < 1'000'000'000'000; turns += turns / 100 + 1) {
+    hard_points.push_back(static_cast<long double>(turns) * std::numbers::pi_v<long double> / 2);
   }
   const auto exact_sin = [](long double x) { return std::sin(x); };
   const auto exact_cos = [](long double x) { return std::cos(x); };

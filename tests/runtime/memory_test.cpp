@@ -161,7 +161,7 @@ TEST_CASE("buffers move and swap, and views stay with the memory", "[memory]") {
   CHECK(ex.read(first) == words{1});
   CHECK(first.label() == "pair");
 
-  CHECK(a.empty());
+  CHECK(a.empty());  // NOLINT(bugprone-use-after-move)
   CHECK(line{}.extent() == extent{0});
   const auto unplaced = [](std::string_view what, const std::function<void()>& action) {
     check_error(errc::invalid_argument, {what, "on no device", "moved from"}, action);

@@ -41,7 +41,7 @@ consteval bool may_be_irregular() {
 
 template <class T>
 void add_tally(const host_argument& total, const std::byte* tally) {
-  const address first = reinterpret_cast<address>(total.memory + total.view.offset);
+  const address first = reinterpret_cast<address>(total.memory) + to_bits(total.view.offset);
   for (std::int64_t at = 0; at < total.view.size(); ++at) {
     const T count = read_scalar<T>(tally + scaled(at, sizeof(T)));
     if (count != 0) update_atomically<atomic::add>(first + scaled(at, sizeof(T)), count, count);

@@ -60,6 +60,7 @@ public:
           {"a buffer of ", count, " elements of ", element_size, " bytes on ", name, ": "});
     }
     block->device = this;
+    block->give_back = &take_back;
     block->used_bytes = to_bits(count) * element_size;
     block->serial = line.next_serial();
     add_owner();
@@ -113,6 +114,12 @@ private:
     }
   }
 
+  static void take_back(allocation* block) noexcept {
+    device_state& home = *block->device;
+    if (!home.line.is_inherited()) home.pool.give_back(owner<allocation>{block});
+    home.drop_owner();
+  }
+
   /// Finishes the queue's work first.
   BERTH_DETAIL_COLD void retire() noexcept override {
     if (line.is_inherited()) return;
@@ -140,11 +147,5 @@ private:
   kept_label* label_tree_ = nullptr;
   kept_label* newest_label_ = nullptr;
 };
-
-inline void allocation::retire() noexcept {
-  device_state& home = *device;
-  if (!home.line.is_inherited()) home.pool.give_back(owner<allocation>{this});
-  home.drop_owner();
-}
 
 }  // namespace berth::detail

@@ -56,8 +56,11 @@ struct allocation : counted {
 
   [[nodiscard]] bool is_unmade() const { return bytes != 0 && !memory; }
 
+  /// Set by its device.
+  void (*give_back)(allocation*) noexcept = nullptr;
+
 private:
-  inline void retire() noexcept override;
+  void retire() noexcept override { give_back(this); }
 };
 
 struct erased;

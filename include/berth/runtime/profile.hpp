@@ -43,10 +43,10 @@ public:
   BERTH_DETAIL_COLD void note(const char* category, std::string_view name, std::int64_t start,
                               const char* unit, std::int64_t amount, bool compiles = false) const {
     const std::int64_t nanoseconds = now_in_nanoseconds() - start;
-    // Times count microseconds.
+
     write({R"("ph":"X","cat":")", category, R"(","tid":)", track_ + (compiles ? 1 : 0), R"(,"ts":)",
-           start, R"(e-3,"dur":)", nanoseconds, R"(e-3,"args":{")", unit, R"(":)", amount,
-           R"(},"name":")"},
+           microseconds(start), R"(,"dur":)", microseconds(nanoseconds), R"(,"args":{")", unit,
+           R"(":)", amount, R"(},"name":")"},
           name, {}, "\"}\n]\n");
   }
 
@@ -57,6 +57,11 @@ private:
     int tracks;
     bool has_events;
   };
+
+  BERTH_DETAIL_COLD static std::string microseconds(std::int64_t nanoseconds) {
+    return text(
+        {nanoseconds / 1000, ".", nanoseconds / 100 % 10, nanoseconds / 10 % 10, nanoseconds % 10});
+  }
 
   BERTH_DETAIL_COLD static void write(text_pieces before, std::string_view name, text_pieces after,
                                       const char* ending = "\"}}\n]\n") {

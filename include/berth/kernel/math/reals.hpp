@@ -44,7 +44,7 @@ consteval bits_type<T> bits_of_constant(T number) {
 
 template <class T>
 consteval T two_to(int exponent) {
-  const auto biased = static_cast<bits_type<T>>(exponent + exponent_bias<T>);
+  const auto biased = static_cast<bits_type<T>>(std::int64_t{exponent} + exponent_bias<T>);
   return from_bits<T>(biased << fraction_width<T>);
 }
 

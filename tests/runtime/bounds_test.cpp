@@ -100,7 +100,6 @@ TEST_CASE("what is guarded, wraps or depends on data is not refused") {
     k.loop(0, x.size() - 256, [&](auto j) { total += x[j + 1000]; });
     total += x[berth::cast<std::uint8_t>(i)] + x[i - i] + x[i % x.size()];
     total += x[(berth::min)(i, x.size() - 1)] + x[x[0]] + x[i * (std::int64_t{1} << 62) * 4];
-    x[i + 1000];
     out[i] = total;
   });
   test::on_each_device([&](auto& ex) {

@@ -119,27 +119,12 @@ BERTH_DETAIL_THROUGH inline void run_items(typename Set::context& state, std::in
       });
 }
 
-/// The words are parameters, since an address that comes through a pointer delays the kernel's
-/// stores, and with them the next launch's loads.
-template <class Signature, class Set, class... Words>
-[[gnu::noinline]] BERTH_DETAIL_FLATTEN void run_words(std::int64_t begin, std::int64_t end,
-                                                      Words... given) {
-  const std::uint64_t words[] = {given...};
+template <class Signature, class Set>
+[[gnu::noinline]] BERTH_DETAIL_FLATTEN void run_packed(const std::uint64_t* words,
+                                                       std::int64_t begin, std::int64_t end) {
   typename Set::context state{};
   state.words = words;
   run_items<Signature, Set>(state, begin, end, [](std::int64_t) {});
-}
-
-template <class Signature, class Set, std::size_t... I>
-BERTH_DETAIL_INLINE void spread_words(const std::uint64_t* words, std::int64_t begin,
-                                      std::int64_t end, std::index_sequence<I...>) {
-  run_words<Signature, Set>(begin, end, words[I]...);
-}
-
-template <class Signature, class Set>
-BERTH_DETAIL_INLINE void run_packed(const std::uint64_t* words, std::int64_t begin,
-                                    std::int64_t end) {
-  spread_words<Signature, Set>(words, begin, end, std::make_index_sequence<Signature::words>{});
 }
 
 /// The `run` of native code.

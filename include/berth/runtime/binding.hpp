@@ -177,7 +177,7 @@ private:
     const std::string subject = text({"'", uri.to_string(), "'", source_});
     std::string names;
     for (const backend_entry& backend : affinities_[place]) {
-      append_listed(names, {backend.name});
+      append_listed(names, {backend.name}, " or ");
       if (lowered(backend.name) != uri.backend()) continue;
       const device_list found = list_devices(backend);
       for (std::size_t at = 0; at < found.devices.size(); ++at) {
@@ -189,7 +189,7 @@ private:
       refuse(subject,
              found.devices.empty() ? found.reason : text({backend.name, " has no such device"}));
     }
-    refuse(subject, text({"the program can use only these backends there: ", names}));
+    refuse(subject, text({"in its place, the program needs the backend ", names}));
   }
 
   BERTH_DETAIL_COLD static void check_options(const device_uri& uri, const device_info& info) {

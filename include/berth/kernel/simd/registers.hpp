@@ -1,7 +1,7 @@
 // Vector registers, and the few operations on them that need a particular instruction set.
 //
 // The instruction set comes from the compile flags alone: under [[gnu::target]], g++ 12 turns
-// vector comparisons into scalar code. <immintrin.h> would double the time to compile a small
+// vector comparisons into scalar code. <immintrin.h> would add to the time to compile every
 // program.
 #pragma once
 

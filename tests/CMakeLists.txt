@@ -90,6 +90,10 @@ foreach(source IN LISTS sources)
     set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT "DENOISE=$<TARGET_FILE:denoise>")
   endif()
 
+  # What else a test needs stands beside it, and finds its target in ${name}.
+  string(REGEX REPLACE "\\.cpp$" ".cmake" extras ${source})
+  include(${CMAKE_CURRENT_SOURCE_DIR}/${extras} OPTIONAL)
+
   # FOLDER_tests builds one folder.
   if(NOT TARGET ${folder}_tests)
     add_custom_target(${folder}_tests)

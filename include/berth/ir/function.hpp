@@ -112,6 +112,15 @@ struct parameter {
   int position = 0;
 };
 
+/// The items of one group, in row-major order. Rank 0 stands for a kernel without groups.
+struct group_shape {
+  int rank = 0;
+  std::int64_t rows = 1;  ///< 1 unless the rank is 2.
+  std::int64_t columns = 1;
+
+  [[nodiscard]] constexpr std::int64_t size() const { return rows * columns; }
+};
+
 struct function {
   std::string name;  ///< Any text. It is no identifier.
   int rank = 1;
@@ -119,6 +128,11 @@ struct function {
   list<ir::parameter> parameters;
   list<instruction> body;
   list<std::string> formats;  ///< Any text, with "{}" for each value. A newline follows.
+
+  /// In a group kernel, the launch's range and `index` count groups.
+  group_shape group{};
+
+  [[nodiscard]] bool has_groups() const { return group.rank != 0; }
 
   [[nodiscard]] const instruction& operator[](value_id id) const {
     return body[static_cast<std::size_t>(id)];

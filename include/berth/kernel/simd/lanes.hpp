@@ -333,5 +333,14 @@ private:
   }
 };
 
+template <class Body, bool Exact>
+struct native_set_of {
+  using type = lanes<Exact>;
+};
+
+/// The set of values in which a kernel's native code runs. Group kernels have their own.
+template <class Signature>
+using native_set = typename native_set_of<typename Signature::body, Signature::is_exact>::type;
+
 }  // namespace BERTH_DETAIL_ISA
 }  // namespace berth::detail

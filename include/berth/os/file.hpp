@@ -28,6 +28,7 @@ namespace berth::detail {
 class file_handle {
 public:
   file_handle() = default;
+  explicit file_handle(int owned) : descriptor_(owned) {}
   file_handle(file_handle&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)) {}
   ~file_handle() { close(); }
 

@@ -1,0 +1,111 @@
+// A folder for a tool's files.
+#pragma once
+
+#include <berth/os/directory.hpp>
+#include <berth/os/file.hpp>
+#include <berth/os/process.hpp>
+#include <berth/os/tool/command_line.hpp>
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace berth {
+namespace detail {
+
+/// Removes as much as it can of an entry of the open folder `parent`. It follows no link.
+inline void remove_tree(int parent, const char* name) noexcept {
+  struct ::stat status {};
+  if (::fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) != 0) return;
+  const bool is_folder = S_ISDIR(status.st_mode);
+  if (is_folder) {
+    if ((status.st_mode & S_IRWXU) != S_IRWXU) ::fchmodat(parent, name, S_IRWXU, 0);
+    const int folder = ::openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (::DIR* const stream = folder < 0 ? nullptr : ::fdopendir(folder)) {
+      while (const ::dirent* const entry = ::readdir(stream)) {
+        const std::string_view found = entry->d_name;
+        if (found != "." && found != "..") remove_tree(folder, entry->d_name);
+      }
+      ::closedir(stream);
+    } else if (folder >= 0) {
+      ::close(folder);
+    }
+  }
+  ::unlinkat(parent, name, is_folder ? AT_REMOVEDIR : 0);
+}
+
+}  // namespace detail
+
+/// A new folder that only this user can enter. Failures are `errc::io_failed`.
+class temporary_folder {
+public:
+  /// It is made in TMPDIR or /tmp, and removed at the end with all that it holds. Given `keep_in`,
+  /// it is made in that folder, which need not exist yet, and kept.
+  explicit temporary_folder(std::string_view keep_in = {}) : is_kept_(!keep_in.empty()) {
+    std::string parent{is_kept_ ? keep_in : detail::environment_value("TMPDIR")};
+    if (parent.empty()) parent = "/tmp";
+    if (is_kept_) detail::make_folders(parent);
+    path_ = detail::absolute_path(parent) + "/berth-XXXXXX";
+    if (::mkdtemp(path_.data()) == nullptr) {
+      detail::fail_file("make a temporary folder in", parent, errno,
+                        is_kept_ ? "" : ". Set TMPDIR to a folder that can be written");
+    }
+  }
+
+  temporary_folder(temporary_folder&& other) noexcept
+      : path_(std::exchange(other.path_, {})), is_kept_(other.is_kept_), owner_(other.owner_) {}
+
+  temporary_folder& operator=(temporary_folder other) noexcept {
+    std::swap(path_, other.path_);
+    std::swap(is_kept_, other.is_kept_);
+    std::swap(owner_, other.owner_);
+    return *this;
+  }
+
+  /// A forked child leaves the folder to its parent.
+  ~temporary_folder() {
+    if (!is_kept_ && owner_ == ::getpid()) detail::remove_tree(AT_FDCWD, path_.c_str());
+  }
+
+  /// Absolute.
+  [[nodiscard]] const std::string& path() const { return path_; }
+
+  /// `name` is a file's name, with no folder in it.
+  [[nodiscard]] std::string path(std::string_view name) const {
+    const bool has_separator = name.find_first_of(std::string_view{"/\0", 2}) != name.npos;
+    if (has_separator || name.empty() || name == "." || name == "..") {
+      detail::fail(errc::invalid_argument,
+                   {"'", name, "' is not the name of a file in the folder '", path_, "'"});
+    }
+    return detail::text({path_, "/", name});
+  }
+
+  /// Returns the file's path.
+  std::string write(std::string_view name, std::string_view bytes) const {
+    detail::output_file file{path(name)};
+    file.write(bytes);
+    file.commit();
+    return file.path();
+  }
+
+  [[nodiscard]] std::string read(std::string_view name) const {
+    return detail::input_file{path(name)}.read_rest();
+  }
+
+  void keep() { is_kept_ = true; }
+  [[nodiscard]] bool is_kept() const { return is_kept_; }
+
+private:
+  std::string path_;
+  bool is_kept_;
+  ::pid_t owner_ = ::getpid();
+};
+
+}  // namespace berth

@@ -1,20 +1,14 @@
 // Measures what berth costs to compile, and denoise's peak memory. The target build_cost runs it.
 #include <berth/os/file.hpp>
+#include <berth/os/tool.hpp>
 #include <berth/testing/result_text.hpp>
-
-#include <spawn.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
 
 #include <algorithm>
 #include <cstdio>
-#include <cstring>
 #include <limits>
 #include <stdexcept>
 #include <string>
 #include <vector>
-
-extern char** environ;
 
 namespace {
 
@@ -29,33 +23,10 @@ struct cost {
   double peak_bytes = std::numeric_limits<double>::infinity();
 };
 
-double seconds_of(timeval time) {
-  return static_cast<double>(time.tv_sec) + 1e-6 * static_cast<double>(time.tv_usec);
-}
-
-void run_once(command words, cost& least) {
-  std::vector<char*> arguments;
-  for (std::string& word : words) {
-    arguments.push_back(word.data());
-  }
-  arguments.push_back(nullptr);
-  pid_t child = 0;
-  if (const int cause =
-          posix_spawnp(&child, arguments[0], nullptr, nullptr, arguments.data(), environ)) {
-    throw std::runtime_error{"cannot run '" + words[0] + "': " + std::strerror(cause)};
-  }
-  int status = 0;
-  rusage usage{};
-  if (wait4(child, &status, 0, &usage) != child || status != 0) {
-    throw std::runtime_error{"'" + words[0] + "' failed"};
-  }
-#if defined(__APPLE__)
-  constexpr double unit = 1;
-#else
-  constexpr double unit = 1024;
-#endif
-  least.seconds = std::min(least.seconds, seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime));
-  least.peak_bytes = std::min(least.peak_bytes, unit * static_cast<double>(usage.ru_maxrss));
+void run_once(const command& words, cost& least) {
+  const berth::process_end end = berth::run_tool(words, {.time_limit = 600}).end;
+  least.seconds = std::min(least.seconds, end.processor_seconds);
+  least.peak_bytes = std::min(least.peak_bytes, static_cast<double>(end.peak_bytes));
 }
 
 void report(const char* name, std::int64_t size, const testing::verdict& figure) {

@@ -39,7 +39,8 @@ private:
   /// Reading this costs less than asking the system for the process's id at every launch.
   BERTH_DETAIL_COLD static const unsigned* count_forks() {
     static unsigned forks = 0;
-    call_in_forked_child([] { ++forks; });
+    static ::pthread_once_t once = PTHREAD_ONCE_INIT;
+    ::pthread_once(&once, [] { call_in_forked_child([] { ++forks; }); });
     return &forks;
   }
 

@@ -104,7 +104,7 @@ TEST_CASE("a failed load throws at submission, and is tried again", "[trait]") {
 TEST_CASE("a kind from outside gets the IR and the device's target", "[trait]") {
   using dsp = berth::affinity<0, fixed_function>;
   test::machine machine;
-  machine[0].info.target = berth::target{"fixed"}.set("lanes", "8");
+  machine[0].info.target = berth::target::undeclared("fixed").set("lanes", "8");
   berth::buffer<word, dsp> x{berth::executor<dsp>{"fixed"}, words{1}};
   check_error(errc::compile_failed, {"got step for fixed -lanes=8"},
               [&] { test::append_digit(x, 2); });

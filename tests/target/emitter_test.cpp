@@ -158,7 +158,8 @@ TEST_CASE("a float kernel asks nothing optional of a device") {
   float_kernel kernel;
   const ir::value_id whole = kernel.add({opcode::convert, scalar_type::int64}, {kernel.element});
   const ir::value_id root = kernel.apply(opcode::sqrt, {kernel.apply(opcode::convert, {whole})});
-  const auto code = kernel.storing(root, berth::target{"opencl"}.set("exact_division", "false"));
+  const auto code = kernel.storing(
+      root, berth::target::of<berth::kinds::opencl>().set("exact_division", "false"));
   for (const char* word : {"double", "half", "EXTENSION", "restrict"}) {
     CAPTURE(word);
     CHECK(!has(code.source, word));

@@ -22,6 +22,7 @@ namespace detail {
 
 template <class Kind>
 struct checked_kind {
+  using generator = Kind;
   static constexpr bool takes_native_code = detail::takes_native_code<Kind>;
   static constexpr bool takes_checked_code = true;
 };
@@ -34,9 +35,6 @@ struct mirrored {
 };
 
 }  // namespace detail
-
-template <class Kind>
-struct kind_traits<detail::checked_kind<Kind>> : kind_traits<Kind> {};
 
 template <class... Backends>
 struct backend_traits<checked<any_of<Backends...>>> {
@@ -63,11 +61,28 @@ struct backend_traits<checked<B>> {
 
   static device open(const device_uri& uri) {
     device_info opened;
-    for (const device_info& info : enumerate()) {
-      if (detail::lowered(device_uri{info.uri}.path()) == detail::lowered(uri.path()))
-        opened = info;
+    for (const device_info& info : detail::candidates_for<B>(uri)) {
+      if (detail::is_named_by<B>(uri, info)) opened = info;
     }
     return {{own::open(uri), oracle::open(device_uri{"reference?print=false"})}, opened};
+  }
+
+  static std::vector<device_info> find(const device_uri& uri)
+    requires detail::has_find<B>
+  {
+    return own::find(uri);
+  }
+
+  static bool answers_to(const device_uri& uri, const device_info& info)
+    requires detail::has_other_names<B>
+  {
+    return own::answers_to(uri, info);
+  }
+
+  static void describe(const device& both, device_info& info)
+    requires detail::has_describe<B>
+  {
+    own::describe(both.own, info);
   }
 
   static memory allocate(device& both, std::size_t bytes) {

@@ -156,7 +156,7 @@ struct backend_traits<cpu> {
   using executable = detail::cpu_kernel;
 
   static std::vector<device_info> enumerate() {
-    return detail::host_devices(name, kind::name, detail::processor_name(), "threads");
+    return detail::host_devices(name, target::of<kind>(), detail::processor_name(), "threads");
   }
 
   static device open(const device_uri& uri) {

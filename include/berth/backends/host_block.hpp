@@ -67,14 +67,14 @@ void move_bytes(const command<Backend>& order, std::size_t begin, std::size_t en
 }
 
 BERTH_DETAIL_COLD inline std::vector<device_info> host_devices(std::string_view backend,
-                                                               std::string_view kind,
+                                                               const target& code,
                                                                std::string_view name,
                                                                const char* options) {
   std::vector<device_info> devices(1);
   device_info& info = devices[0];
   append(info.uri, {backend, "://0"});
   append(info.name, {name});
-  info.target = target{kind};
+  info.target = code;
   append(info.options, {options});
   info.memory_bytes = physical_memory();
   info.address_bits = 8 * sizeof(void*);

@@ -31,7 +31,7 @@ struct backend_traits<reference> {
   static constexpr bool reuses_memory = false;
 
   static std::vector<device_info> enumerate() {
-    return detail::host_devices(name, kind::name, "checked reference on the host", "print");
+    return detail::host_devices(name, target::of<kind>(), "checked reference on the host", "print");
   }
 
   static device open(const device_uri& uri) { return {uri.flag("print").value_or(true)}; }

@@ -20,6 +20,14 @@ namespace berth {
 template <class... Backends>
 struct backend_list {};
 
+/// What `abilities_of(const device&)` returns, for a backend that learns only from the opened
+/// device which of its optional members apply.
+struct abilities {
+  bool has_native_queue = true;
+  bool has_host_address = true;
+  bool reuses_memory = true;
+};
+
 namespace detail {
 
 template <class B>
@@ -94,6 +102,65 @@ template <class B>
 concept has_borrow = requires(typename traits<B>::device& device, std::span<std::byte> bytes) {
   { traits<B>::borrow(device, bytes) } -> std::same_as<typename traits<B>::memory>;
 };
+
+/// The device keeps a replay's commands in a form of its own. `update` is told of each command
+/// whose scalars or fill pattern have changed since.
+template <class B>
+concept has_prepare = has_native_queue<B> && requires(typename traits<B>::device& device,
+                                                      std::span<const command<B>> commands,
+                                                      typename traits<B>::prepared& ready) {
+  { traits<B>::prepare(device, commands) } -> std::same_as<typename traits<B>::prepared>;
+  traits<B>::update(device, ready, std::size_t{0}, commands[0]);
+  { traits<B>::replay(device, ready) } -> std::same_as<typename traits<B>::fence>;
+};
+
+/// Two devices copy between them and order that in their own queues, with no wait on the host.
+template <class B>
+concept has_peer_copy =
+    has_native_queue<B> && requires(typename traits<B>::device& device, const command<B>& order) {
+      { traits<B>::can_copy(device, device) } -> std::same_as<bool>;
+      { traits<B>::enqueue_copy(device, device, order) } -> std::same_as<typename traits<B>::fence>;
+    };
+
+/// Options in the URI change what is true of the device.
+template <class B>
+concept has_describe = requires(const typename traits<B>::device& device, device_info& info) {
+  traits<B>::describe(device, info);
+};
+
+template <class B>
+concept has_abilities = requires(const typename traits<B>::device& device) {
+  { traits<B>::abilities_of(device) } -> std::same_as<abilities>;
+};
+
+/// A device has other paths than that of its `uri`.
+template <class B>
+concept has_other_names = requires(const device_uri& uri, const device_info& info) {
+  { traits<B>::answers_to(uri, info) } -> std::same_as<bool>;
+};
+
+/// Its devices have names that are known only at run time.
+template <class B>
+concept has_find = requires(const device_uri& uri) {
+  { traits<B>::find(uri) } -> std::same_as<std::vector<device_info>>;
+};
+
+template <class B>
+std::vector<device_info> candidates_for([[maybe_unused]] const device_uri& uri) {
+  if constexpr (has_find<B>) {
+    return traits<B>::find(uri);
+  } else {
+    return traits<B>::enumerate();
+  }
+}
+
+template <class B>
+bool is_named_by(const device_uri& uri, const device_info& info) {
+  if constexpr (has_other_names<B>) {
+    if (traits<B>::answers_to(uri, info)) return true;
+  }
+  return has_path_of(uri, info);
+}
 
 /// `static constexpr bool reuses_memory = false` keeps freed memory from being handed out again.
 template <class B>

@@ -4,6 +4,8 @@
 #include <berth/core/affinity.hpp>
 #include <berth/os/process.hpp>
 #include <berth/runtime/device_state.hpp>
+#include <berth/runtime/driver_for.hpp>
+#include <berth/runtime/peer_copy.hpp>
 
 #include <array>
 #include <span>
@@ -23,7 +25,13 @@ namespace detail {
 struct backend_entry {
   std::string_view name;
   std::vector<device_info> (*enumerate)();
-  driver* (*open)(const device_uri&);
+  driver* (*open)(const device_uri&, device_info&, shared<counted>&);
+  bool (*is_named_by)(const device_uri&, const device_info&);
+
+  /// Null unless its devices get their names at run time.
+  std::vector<device_info> (*find)(const device_uri&);
+
+  std::span<const attribute> attributes;  ///< Those of its kind, which a URI may set.
 };
 
 template <class... Lists>
@@ -54,8 +62,22 @@ template <is_choice B>
 struct choices<B> : choices<typename traits<B>::alternatives> {};
 
 template <class B>
-driver* open_driver(const device_uri& uri) {
-  return new driver_for<B>{uri};
+driver* open_driver(const device_uri& uri, device_info& info, shared<counted>& generated) {
+  driver* const opened = new driver_for<B>{uri, info, generated};
+  if constexpr (has_peer_copy<B>) opened->copy_to_peer = &submit_peer_copy<B>;
+  return opened;
+}
+
+template <class B>
+consteval backend_entry describe_backend() {
+  backend_entry entry{
+      traits<B>::name, &traits<B>::enumerate, &open_driver<B>, &has_path_of, nullptr, {}};
+  using generator = typename generator_for<typename traits<B>::kind>::type;
+  if constexpr (has_other_names<B>) entry.is_named_by = &is_named_by<B>;
+  if constexpr (has_find<B>) entry.find = &candidates_for<B>;
+  if constexpr (Kind<generator>)
+    entry.attributes = declared_kind<generator>::description.attributes;
+  return entry;
 }
 
 template <class List>
@@ -64,7 +86,7 @@ struct backend_facts;
 template <class... Backends>
 struct backend_facts<backend_list<Backends...>> {
   static constexpr std::array<backend_entry, sizeof...(Backends)> entries{
-      {{traits<Backends>::name, &traits<Backends>::enumerate, &open_driver<Backends>}...}};
+      describe_backend<Backends>()...};
 
   static constexpr bool takes_native = (takes_native_code<typename traits<Backends>::kind> || ...);
   static constexpr bool takes_checked =
@@ -77,10 +99,11 @@ template <class B>
 using facts_of = backend_facts<typename choices<B>::type>;
 
 /// Throws nothing: a backend that cannot list its devices has none, and says why.
-BERTH_DETAIL_COLD inline device_list list_devices(const backend_entry& backend) {
+BERTH_DETAIL_COLD inline device_list list_devices(const backend_entry& backend,
+                                                  const device_uri* wanted = nullptr) {
   device_list found;
   try {
-    backend.enumerate().swap(found.devices);
+    (wanted && backend.find ? backend.find(*wanted) : backend.enumerate()).swap(found.devices);
     if (found.devices.empty()) found.reason = text({backend.name, " found no device"});
   } catch (...) {
     append(found.reason, {current_error({}).what()});
@@ -103,6 +126,7 @@ inline constexpr affinity_entry entry_for{A::ordinal, Facts::entries.data(), Fac
 struct bound_device {
   shared<device_state> device;
   std::size_t affinity;  ///< Its place among the executor's template arguments.
+  const backend_entry* backend;
 };
 
 class binder {
@@ -151,11 +175,12 @@ private:
     const affinity_entry& wanted = affinities_[place];
     std::string reasons;
     for (const backend_entry& backend : wanted) {
+      if (backend.find != nullptr && wanted.count > 1) continue;
       const device_list found = list_devices(backend);
       const std::size_t count = found.devices.size();
       std::size_t next = 0;
       for (const bound_device& earlier : bound_) {
-        if (earlier.device->uri.backend() == backend.name) ++next;
+        if (earlier.backend->name == backend.name) ++next;
       }
       if (count == 0 || (next >= count && !found.devices[0].is_host)) {
         const std::string taken = text({backend.name, " has ", count,
@@ -176,32 +201,40 @@ private:
   BERTH_DETAIL_COLD void bind_by_uri(std::size_t place, const device_uri& uri) {
     const std::string subject = text({"'", uri.to_string(), "'", source_});
     std::string names;
+    const backend_entry* chosen = nullptr;
     for (const backend_entry& backend : affinities_[place]) {
       append_listed(names, {backend.name}, " or ");
-      if (lowered(backend.name) != uri.backend()) continue;
-      const device_list found = list_devices(backend);
-      for (std::size_t at = 0; at < found.devices.size(); ++at) {
-        const device_info& info = found.devices[at];
-        if (lowered(device_uri{info.uri}.path()) != lowered(uri.path())) continue;
-        check_options(uri, info);
-        return open(place, backend, info, uri);
-      }
-      refuse(subject,
-             found.devices.empty() ? found.reason : text({backend.name, " has no such device"}));
+      const bool fits = backend.find != nullptr || lowered(backend.name) == uri.backend();
+      // A name that the program knows comes before one that is looked for.
+      if (fits && (!chosen || (chosen->find && !backend.find))) chosen = &backend;
     }
-    refuse(subject, text({"in its place, the program needs the backend ", names}));
+    if (!chosen) refuse(subject, text({"in its place, the program needs the backend ", names}));
+    const device_list found = list_devices(*chosen, &uri);
+    for (std::size_t at = 0; at < found.devices.size(); ++at) {
+      if (!chosen->is_named_by(uri, found.devices[at])) continue;
+      check_options(uri, *chosen, found.devices[at]);
+      return open(place, *chosen, found.devices[at], uri);
+    }
+    refuse(subject,
+           found.devices.empty() ? found.reason : text({uri.backend(), " has no such device"}));
   }
 
-  BERTH_DETAIL_COLD static void check_options(const device_uri& uri, const device_info& info) {
+  BERTH_DETAIL_COLD static void check_options(const device_uri& uri, const backend_entry& backend,
+                                              const device_info& info) {
+    std::string known = "inline";
+    for (std::string_view keys = info.options; !keys.empty();) {
+      append_listed(known, {trimmed(take_until(keys, ','))});
+    }
+    for (const attribute& declared : backend.find ? info.target.attributes() : backend.attributes) {
+      append_listed(known, {declared.name});
+    }
     for (std::string_view rest = uri.query(); !rest.empty();) {
       std::string_view option = take_until(rest, '&');
       const std::string_view key = take_until(option, '=');
-      std::string known = "inline";
-      bool is_known = key == known;
-      for (std::string_view keys = info.options; !keys.empty();) {
-        const std::string_view offered = trimmed(take_until(keys, ','));
-        append_listed(known, {offered});
-        is_known |= key == offered;
+      std::string_view keys = known;
+      bool is_known = false;
+      while (!keys.empty()) {
+        is_known |= trimmed(take_until(keys, ',')) == key;
       }
       if (is_known) continue;
       fail(errc::invalid_argument,
@@ -209,18 +242,18 @@ private:
     }
   }
 
-  BERTH_DETAIL_COLD void open(std::size_t place, const backend_entry& backend,
-                              const device_info& info, const device_uri& uri) {
+  BERTH_DETAIL_COLD void open(std::size_t place, const backend_entry& backend, device_info info,
+                              const device_uri& uri) {
     owner<driver> opened;
     try {
-      opened.reset(backend.open(uri));
+      opened.reset(backend.open(uri, info, generated_));
     } catch (...) {
       throw current_error({"cannot open '", uri.to_string(), "': "});
     }
     const int given = affinities_[place].ordinal;
     const int ordinal = given == dynamic ? next_ordinal_++ : given;
     auto* const device = new device_state{std::move(opened), info, uri, ordinal, family_};
-    bound_.push_back({shared<device_state>{device}, place});
+    bound_.push_back({shared<device_state>{device}, place, &backend});
     family_->lines.push_back(&device->line);
     device->trace.open(device->name);
   }
@@ -245,6 +278,7 @@ private:
 
   list<affinity_entry> affinities_;
   shared<family> family_{new family};
+  shared<counted> generated_;
   list<bound_device> bound_;
   const char* source_ = "";
   bool has_dynamic_ = false;

@@ -183,6 +183,11 @@ struct staged_copy {
                          : urgency_of(source, is_contiguous(to.view) ? from.view : to.view))};
   }
 
+  if (const auto direct = source.backend->copy_to_peer;
+      direct != nullptr && direct == destination.backend->copy_to_peer) {
+    if (const milestone copied = direct(views); copied.line != nullptr) return event{copied};
+  }
+
   milestone written;
   if (from.memory->host != nullptr && !overlap(views[0], views[1])) {
     task work = host_task(&run_transfer<command_type::upload>, views[1], from.memory->host);

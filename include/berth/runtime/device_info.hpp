@@ -1,11 +1,13 @@
 // What a backend says about one of its devices. The library keeps within it.
 #pragma once
 
+#include <berth/core/device_uri.hpp>
 #include <berth/core/element.hpp>
 #include <berth/target/target.hpp>
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 namespace berth {
 
@@ -37,4 +39,27 @@ struct device_info {
   bool has_exact_division = true;  ///< And square roots.
 };
 
+namespace detail {
+
+BERTH_DETAIL_COLD inline bool has_path_of(const device_uri& uri, const device_info& info) {
+  return lowered(device_uri{info.uri}.path()) == lowered(uri.path());
+}
+
+inline bool has_attribute(const target& code, std::string_view key) {
+  for (const attribute& declared : code.attributes()) {
+    if (declared.name == key) return true;
+  }
+  return false;
+}
+
+/// What the URI gives comes before what the device says.
+BERTH_DETAIL_COLD inline void apply_options(const device_uri& uri, target& code) {
+  for (std::string_view rest = uri.query(); !rest.empty();) {
+    std::string_view value = take_until(rest, '&');
+    const std::string_view key = take_until(value, '=');
+    if (has_attribute(code, key)) code.set(key, value);
+  }
+}
+
+}  // namespace detail
 }  // namespace berth

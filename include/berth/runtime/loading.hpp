@@ -39,8 +39,8 @@ BERTH_DETAIL_COLD inline void build(device_state& device, loaded_kernel& entry) 
   const ir::function& kernel = entry.built.kernel;
   try {
     refuse_unsupported(kernel, device.info);
-    device.backend->compile(entry.built, device.info.target);
-    entry.executable = device.backend->load(entry.built);
+    const artifact& code = device.backend->compile(entry.built, device.info.target);
+    entry.executable = device.backend->load(code);
   } catch (...) {
     throw current_error({entry.doing});
   }

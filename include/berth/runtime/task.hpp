@@ -63,6 +63,9 @@ struct task {
   milestone after;
   on_failure if_failed = on_failure::run;
 
+  /// The devices keep the order themselves, so `after` need only be in its native queue.
+  bool follows_on_device = false;
+
   /// A launch's arguments, or the views of a transfer.
   std::span<const any_argument> arguments;
   loaded_kernel* kernel = nullptr;

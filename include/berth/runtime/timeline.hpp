@@ -125,7 +125,10 @@ public:
   /// Returns the task's position, or 0 if it was not submitted.
   [[gnu::noinline]] ticket submit(const task& work, urgency how) {
     refuse_if_inherited();
-    const bool can_start = work.after.line == nullptr || work.after.line->is_done(work.after.at);
+    timeline* const other = work.after.line;
+    const bool can_start =
+        other == nullptr ||
+        (work.follows_on_device ? other->issued() >= work.after.at : other->is_done(work.after.at));
     const locked lock{mutex_};
     failures_.close_if_reported(submitted(), false);
     const bool runs_here =
@@ -154,14 +157,14 @@ public:
     return issued() >= target && settle(target, false);
   }
 
-  /// Blocks until `is_done(target)`.
-  [[gnu::noinline]] void await(ticket target) {
+  /// Blocks until `is_done(target)`, or without `settles` until the native queue has the work.
+  [[gnu::noinline]] void await(ticket target, bool settles = true) {
     refuse_if_inherited();
     if (issued() < target) {
       const locked lock{mutex_};
       reach(target);
     }
-    settle(target, true);
+    if (settles) settle(target, true);
   }
 
   /// Why the work at a position that is done did not succeed, or null.
@@ -286,7 +289,7 @@ private:
 
     failure* upstream = nullptr;
     if (work.after.line != nullptr) {
-      work.after.line->await(work.after.at);
+      work.after.line->await(work.after.at, !work.follows_on_device);
       failure* const earlier = work.after.line->failure_at(work.after.at);
       if (work.if_failed >= on_failure::tell) upstream = earlier;
       if (upstream != nullptr) settle(at - 1, true);

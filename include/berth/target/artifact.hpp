@@ -3,6 +3,7 @@
 
 #include <berth/core/layout.hpp>
 #include <berth/ir/function.hpp>
+#include <berth/target/target.hpp>
 
 #include <cstdint>
 #include <string>
@@ -36,9 +37,11 @@ struct artifact {
   std::string source;   ///< For the device's compiler.
   std::string entry;    ///< The name of the kernel's function in `source`.
   std::string options;  ///< For the device's compiler.
+  std::string binary;   ///< What a compiler made of `source`, if the generator ran one.
 
   // The library fills these in after the generator has run.
   ir::function kernel;
+  berth::target target;
   native_code native;    ///< Only for the kind `native`.
   checked_code checked;  ///< Only for the kind `checked_lane`.
 };

@@ -1,4 +1,4 @@
-// Code generators, and the two that only hand over what the host compiler built.
+// The built-in code generators' tags, and the trait that a generator specializes.
 #pragma once
 
 #include <berth/ir/function.hpp>
@@ -12,19 +12,55 @@ namespace berth {
 
 /// Specialized for each code generator:
 ///   static artifact compile(const ir::module&, const target&);
-template <class Kind>
+template <class K>
 struct kind_traits;
 
+/// docs/targets.md says what the attributes mean. The generators of `c`, `opencl` and `cuda` are in
+/// headers of their own.
 namespace kinds {
 
 struct native {
   static constexpr std::string_view name = "native";
+  static constexpr std::string_view device_type = "cpu";
   static constexpr bool takes_native_code = true;
 };
 
 struct checked_lane {
   static constexpr std::string_view name = "checked_lane";
+  static constexpr std::string_view device_type = "reference";
   static constexpr bool takes_checked_code = true;
+};
+
+struct interpreter {
+  static constexpr std::string_view name = "interpreter";
+  static constexpr std::string_view device_type = "cpu";
+};
+
+struct c {
+  static constexpr std::string_view name = "c";
+  static constexpr std::string_view device_type = "cpu";
+  static constexpr attribute attributes[] = {
+      {"compiler", attribute_type::text, "cc"},      {"flags", attribute_type::list},
+      {"output", attribute_type::text, "shared"},    {"keep", attribute_type::text},
+      {"time_limit", attribute_type::number, "120"},
+  };
+};
+
+struct opencl {
+  static constexpr std::string_view name = "opencl";
+  static constexpr attribute attributes[] = {
+      {"model", attribute_type::text},
+      {"exact_division", attribute_type::flag, "true"},
+  };
+};
+
+struct cuda {
+  static constexpr std::string_view name = "cuda";
+  static constexpr attribute attributes[] = {
+      {"arch", attribute_type::text, "sm_75"},
+      {"libs", attribute_type::list},
+      {"max_threads", attribute_type::number, "1024"},
+  };
 };
 
 }  // namespace kinds
@@ -37,18 +73,57 @@ struct kind_traits<kinds::native> {
 template <>
 struct kind_traits<kinds::checked_lane> : kind_traits<kinds::native> {};
 
+template <>
+struct kind_traits<kinds::interpreter> : kind_traits<kinds::native> {};
+
 namespace detail {
 
-template <class Kind>
-concept takes_native_code = Kind::takes_native_code;
+template <class K>
+concept takes_native_code = K::takes_native_code;
 
-template <class Kind>
-concept takes_checked_code = Kind::takes_checked_code;
+template <class K>
+concept takes_checked_code = K::takes_checked_code;
 
 /// Its generator has nothing to add to what the host compiler built.
-template <class Kind>
-concept is_host_kind =
-    std::is_same_v<Kind, kinds::native> || std::is_same_v<Kind, kinds::checked_lane>;
+template <class K>
+concept is_host_kind = std::is_same_v<K, kinds::native> || std::is_same_v<K, kinds::checked_lane>;
+
+/// A kind that wraps another names that as its `generator`.
+template <class K>
+struct generator_for {
+  using type = K;
+};
+
+template <class K>
+  requires requires { typename K::generator; }
+struct generator_for<K> : generator_for<typename K::generator> {};
+
+/// A kind with no name has no targets of its own, and takes any.
+template <class K>
+target as_target_of(const target& wanted) {
+  if constexpr (Kind<K>) {
+    return wanted.kind() == K::name ? wanted.completed_by(target::of<K>()) : target::of<K>();
+  } else {
+    return wanted;
+  }
+}
 
 }  // namespace detail
+
+/// Runs a kind's code generator on one kernel, with `wanted` as the current target. A target of
+/// another kind, or of none, stands for the kind's defaults.
+template <class K>
+BERTH_DETAIL_COLD artifact generate(const ir::function& kernel, const target& wanted = {}) {
+  static_assert(
+      requires { sizeof(kind_traits<K>); },
+      "berth: this kind has no code generator. Include its header, such as "
+      "<berth/target/c_kind.hpp>, or specialize berth::kind_traits for it.");
+  const target::scope open{detail::as_target_of<K>(wanted)};
+  const ir::module code{{kernel}};
+  artifact made = kind_traits<K>::compile(code, target::current());
+  made.kernel = code.functions.front();
+  made.target = target::current();
+  return made;
+}
+
 }  // namespace berth

@@ -8,16 +8,6 @@
 #include <string_view>
 
 namespace berth {
-namespace kinds {
-
-/// Its target takes `exact_division`, which is "false" for a device that cannot round float
-/// quotients and square roots correctly.
-struct opencl {
-  static constexpr std::string_view name = "opencl";
-};
-
-}  // namespace kinds
-
 namespace detail {
 
 inline constexpr dialect opencl_dialect{

@@ -34,7 +34,8 @@ BERTH_DETAIL_COLD inline device_info describe(const driver& source, size index) 
   info.has_int64_atomics = has_extension(extensions, "cl_khr_int64_base_atomics");
   info.has_subnormals = (floats & fp_denorm) != 0;
   info.has_exact_division = (floats & fp_correctly_rounded_divide_sqrt) != 0;
-  info.target = target{kinds::opencl::name};
+  info.target = target::of<kinds::opencl>();
+  info.target.set("model", info.name);
   info.target.set("exact_division", info.has_exact_division ? "true" : "false");
   return info;
 }

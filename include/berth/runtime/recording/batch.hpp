@@ -15,7 +15,11 @@ namespace berth::detail {
 /// that wait in the queue each bring their own slot values.
 class batch final : public counted {
 public:
-  explicit batch(device_state& home) : device_(home) {}
+  explicit batch(device_state& home) : device_(home), line_(home.line) {}
+
+  ~batch() override {
+    if (line_.is_inherited()) static_cast<void>(prepared_.release());
+  }
 
   /// Whether the step is one command.
   static bool takes(const step& each) {
@@ -51,11 +55,13 @@ public:
       if (!is_direct) commands_[index] = command_for(each);
       if (is_direct && each.kernel != nullptr && each.kernel->code->packed != nullptr)
         calls_[index] = pack(each, next);
+      if (!each.patches.empty()) patched_.push_back(index);
       for (const patch& changed : each.patches) {
         if (changed.word >= words_.size()) words_.resize(changed.word + 1);
       }
     }
     packed_values_.resize(words_.size());
+    changed_.resize(patched_.size());
   }
 
   /// Runs all of it here and now, if it is short and the queue is idle.
@@ -146,10 +152,14 @@ private:
     }
   }
 
-  static void patch_step(step& each, const task& work) {
+  /// Returns whether that changed the step.
+  static bool patch_step(step& each, const task& work) {
+    bool differs = false;
     for (const patch& changed : each.patches) {
-      each.arguments[changed.argument].bits = work.arguments[changed.word].bits;
+      const std::uint64_t bits = work.arguments[changed.word].bits;
+      differs |= std::exchange(each.arguments[changed.argument].bits, bits) != bits;
     }
+    return differs;
   }
 
   static void run_task(const task& work, ticket at) {
@@ -190,12 +200,19 @@ private:
   }
 
   bool run_together(const task& replay, ticket at) {
-    for (step& each : steps_) {
-      patch_step(each, replay);
+    std::size_t changes = 0;
+    for (const std::size_t index : patched_) {
+      if (patch_step(steps_[index], replay)) changed_[changes++] = index;
     }
     const std::string& unknown = steps_.size() == 1 ? doing(steps_[0]) : device_.replaying;
     try {
-      device_.backend->perform(commands_.data(), commands_.size(), at, unknown);
+      // Preparing costs more than one run, and some plans never run again.
+      if (std::exchange(has_run_, true) && commands_.size() > 1) {
+        device_.backend->repeat(prepared_, {commands_.data(), commands_.size()},
+                                {changed_.data(), changes}, at, unknown);
+      } else {
+        device_.backend->perform(commands_.data(), commands_.size(), at, unknown);
+      }
     } catch (const command_error& failed) {
       throw current_error(
           {failed.index() < steps_.size() ? doing(steps_[failed.index()]) : unknown});
@@ -210,9 +227,16 @@ private:
   }
 
   device_state& device_;
+  const timeline& line_;
   list<step> steps_;
-  list<any_command> commands_;
   bool has_fixed_cost_ = true;
+
+  // For a device that takes commands
+  list<any_command> commands_;
+  list<std::size_t> patched_;  ///< The steps that have slots.
+  list<std::size_t> changed_;
+  owner<owned> prepared_;
+  bool has_run_ = false;
 
   // For a device whose kernels can be called directly
   list<std::uint64_t> packed_;

@@ -39,6 +39,7 @@ struct allocation : counted {
   const void* space = this;
   std::byte* borrowed = nullptr;
 
+  owner<owned> keeper;  ///< What holds borrowed memory for it. It goes after `memory`.
   owner<owned> memory;  ///< Null if it has no bytes, or is a recording's temporary.
   std::size_t bytes = 0;
   std::size_t used_bytes = 0;  ///< Without the padding that the device asks for.

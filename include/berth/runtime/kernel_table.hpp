@@ -84,6 +84,15 @@ public:
     return entry;
   }
 
+  template <class Visit>
+  void for_each(const Visit& visit) const {
+    for (const atomic_cell<loaded_kernel*>& bucket : buckets_) {
+      for (const loaded_kernel* entry = bucket.load(); entry != nullptr; entry = entry->next) {
+        visit(*entry);
+      }
+    }
+  }
+
   /// Held from a look-up that found nothing until `add`, so that a kernel is built once.
   mutex& adding() { return mutex_; }
 

@@ -6,6 +6,7 @@
 #include <berth/os/waiting.hpp>
 #include <berth/runtime/failures.hpp>
 #include <berth/runtime/gate.hpp>
+#include <berth/runtime/guest.hpp>
 #include <berth/runtime/interceptor.hpp>
 #include <berth/runtime/task.hpp>
 
@@ -72,6 +73,11 @@ public:
                              "child process. Make a new executor there"});
   }
 
+  /// The executor of the device that it now serves.
+  atomic_cell<const family*> served{nullptr};
+
+  void refuse_if_guest() const { guest::refuse_wait(served.load(relaxed)); }
+
   [[nodiscard]] ticket submitted() const { return submitted_.load(acquiring); }
 
   /// Numbers the buffers of all the devices that this timeline has served.
@@ -116,6 +122,7 @@ public:
   }
 
   [[gnu::noinline]] void refuse_if_recording() {
+    refuse_if_guest();
     if (recorder(nullptr) == nullptr) return;
     fail(errc::invalid_argument,
          {"nothing can wait inside record, since recorded work does not run there. Wait, read or "
@@ -135,6 +142,7 @@ public:
         how != urgency::queued && runs_inline_.load() && can_start && issued() == submitted();
     if (how == urgency::only_if_idle && !runs_here) return 0;
     while (submitted() - issued() == capacity) {
+      refuse_if_guest();
       reach(issued() + capacity / 2);
     }
     if (!runs_here && !worker_.is_started()) start_worker();
@@ -330,8 +338,8 @@ private:
          {"a queue's thread could not be started. Raise the limit on threads"});
   }
 
-  static void* serve(void* served) {
-    timeline& line = *static_cast<timeline*>(served);
+  static void* serve(void* self) {
+    timeline& line = *static_cast<timeline*>(self);
     const locked lock{line.mutex_};
     for (ticket seen = 0; !line.is_stopping_;) {
       if (!line.is_running_ && line.issued() < line.submitted()) {

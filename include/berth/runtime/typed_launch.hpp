@@ -106,7 +106,7 @@ BERTH_DETAIL_INLINE device_state* plain_device(const allocation* const (&blocks)
   return blocks[0]->device;
 }
 
-template <class Signature, class B, class Native = lanes<Signature::is_exact>>
+template <class Signature, class B, class Native = native_set<Signature>>
 class launcher {
 public:
   static constexpr const kernel_code& code = code_for<Signature, B, Native>;

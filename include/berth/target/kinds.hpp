@@ -23,12 +23,14 @@ struct native {
   static constexpr std::string_view name = "native";
   static constexpr std::string_view device_type = "cpu";
   static constexpr bool takes_native_code = true;
+  static constexpr bool takes_groups = true;
 };
 
 struct checked_lane {
   static constexpr std::string_view name = "checked_lane";
   static constexpr std::string_view device_type = "reference";
   static constexpr bool takes_checked_code = true;
+  static constexpr bool takes_groups = true;
 };
 
 struct interpreter {
@@ -48,6 +50,7 @@ struct c {
 
 struct opencl {
   static constexpr std::string_view name = "opencl";
+  static constexpr bool takes_groups = true;
   static constexpr attribute attributes[] = {
       {"model", attribute_type::text},
       {"exact_division", attribute_type::flag, "true"},
@@ -56,6 +59,7 @@ struct opencl {
 
 struct cuda {
   static constexpr std::string_view name = "cuda";
+  static constexpr bool takes_groups = true;
   static constexpr attribute attributes[] = {
       {"arch", attribute_type::text, "sm_75"},
       {"libs", attribute_type::list},
@@ -83,6 +87,9 @@ concept takes_native_code = K::takes_native_code;
 
 template <class K>
 concept takes_checked_code = K::takes_checked_code;
+
+template <class K>
+concept takes_groups = K::takes_groups;
 
 /// Its generator has nothing to add to what the host compiler built.
 template <class K>

@@ -96,6 +96,7 @@ public:
                                  bool submits = true) {
     timeline& line = *kin_->lines[0];
     line.refuse_if_inherited();
+    line.refuse_if_guest();
     const locked lock{mutex_};
     if (recorder* const outer = recorder::current(*kin_)) {
       expand(*outer, given, false);

@@ -67,12 +67,18 @@ private:
   entry accumulators_[block_accumulators]{};
 };
 
-/// `print` does nothing here.
+/// `print` does nothing unless there is a printer.
 class interpreter {
 public:
-  interpreter(const ir::function& kernel, std::span<const host_argument> arguments)
+  /// `values` has the bits of every instruction's value.
+  using printer = void (*)(const ir::function& kernel, const ir::instruction& print,
+                           const std::uint64_t* values);
+
+  interpreter(const ir::function& kernel, std::span<const host_argument> arguments,
+              printer print = nullptr)
       : kernel_(kernel),
         arguments_(arguments),
+        print_(print),
         values_(kernel.body.size()),
         links_(values_.size()) {
     list<std::size_t> open;
@@ -177,7 +183,9 @@ private:
         }
         return 0;
       case ir::opcode::yield: trees_[links_[at]].add(item_, operand(step, 0)); return 0;
-      case ir::opcode::print: return 0;
+      case ir::opcode::print:
+        if (print_ != nullptr) print_(kernel_, step, values_.data());
+        return 0;
       default:
         return evaluate(step.code, kernel_[step.operand[0]].type, operand(step, 0),
                         operand(step, step.operand_count - 1));
@@ -230,6 +238,7 @@ private:
 
   const ir::function& kernel_;
   std::span<const host_argument> arguments_;
+  printer print_;
   list<std::uint64_t> values_;
 
   /// The other end of a body, a variable's first cell, or a yield's tree.

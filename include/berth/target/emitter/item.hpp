@@ -44,11 +44,7 @@ public:
     }
   }
 
-private:
-  static std::string operand(const ir::instruction& step, int which) {
-    return value_name(step.operand[which]);
-  }
-
+  /// One instruction, with its branch if it is a seldom select.
   BERTH_DETAIL_COLD void write(ir::value_id id) const {
     using enum ir::opcode;
     const ir::instruction& step = kernel_[id];
@@ -73,6 +69,11 @@ private:
       case end: return out_.close();
       default: return out_.line({"const ", type, " ", name, " = ", value(step), ";"});
     }
+  }
+
+private:
+  static std::string operand(const ir::instruction& step, int which) {
+    return value_name(step.operand[which]);
   }
 
   [[nodiscard]] BERTH_DETAIL_COLD std::string value(const ir::instruction& step) const {

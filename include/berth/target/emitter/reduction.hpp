@@ -37,8 +37,10 @@ public:
   }
 
   /// Takes in what the item `first + lane` yields.
-  BERTH_DETAIL_COLD void add() const {
-    merge(value_name(yield_.operand[0]), spell_.cast(scalar_type::uint64, "(first + lane)"));
+  BERTH_DETAIL_COLD void add() const { add(value_name(yield_.operand[0])); }
+
+  BERTH_DETAIL_COLD void add(const std::string& yielded) const {
+    merge(yielded, spell_.cast(scalar_type::uint64, "(first + lane)"));
   }
 
   /// Takes in the accumulator that lies `step` further on.

@@ -1,0 +1,162 @@
+// A stream, and how far it has come. It records an event only where one is needed.
+#pragma once
+
+#include <berth/backends/cuda/driver.hpp>
+#include <berth/core/list.hpp>
+#include <berth/os/thread.hpp>
+#include <berth/os/waiting.hpp>
+
+#include <cstdint>
+#include <utility>
+
+namespace berth::detail::cu {
+
+/// Counts a stream's submissions from 1.
+using position = std::uint64_t;
+
+/// An event after each launch would cost a good part of the launch. So a fence is only a position,
+/// and an event, its mark, is recorded when somebody asks about a position that has none behind it.
+/// Any thread may call any member. `is_reached` and `wait` make the context current themselves.
+class ordered_stream {
+public:
+  BERTH_DETAIL_COLD explicit ordered_stream(const place& where) : where_(where) {
+    const current entered{where};
+    stream_ = {where, "cuStreamCreate", where.api().create_stream, stream_non_blocking};
+    handoff_ = {where, "cuEventCreate", where.api().create_event, event_disable_timing};
+  }
+
+  [[nodiscard]] stream get() const { return stream_.get(); }
+
+  /// The position of all that has been put into the stream by now.
+  position advance() {
+    const position at = submitted_.add(1);
+    // The library bounds its queue by waiting for old work, which must not drain the stream.
+    if (at % positions_between_marks == 0) mark();
+    return at;
+  }
+
+  /// Lets the work up to now be seen to end, however long that after it takes.
+  void mark() {
+    const locked lock{mutex_};
+    const position at = submitted_.load();
+    if (at > reached_.load()) mark_behind(at);
+  }
+
+  /// Later work in this stream follows what is in `earlier` now, which may be on another device.
+  void follow(ordered_stream& earlier) const {
+    // A wait holds on to what the event meant at the time, so one event serves every hand-off.
+    const locked lock{earlier.mutex_};
+    {
+      const current entered{earlier.where_};
+      where_.check("cuEventRecord", api().record_event(earlier.handoff_.get(), earlier.get()));
+    }
+    const current entered{where_};
+    where_.check("cuStreamWaitEvent", api().stream_wait_event(get(), earlier.handoff_.get(), 0));
+  }
+
+  /// The driver hands over what kernels have printed when it is waited for, not when it is asked.
+  void expect_output() { has_output_.store(true, relaxed); }
+
+  [[nodiscard]] bool is_reached(position at) {
+    if (reached_.load(acquiring) >= at) return true;
+    const current entered{where_};
+    const locked lock{mutex_};
+    if (reached_.load() >= at) return true;
+    const marker& found = mark_behind(at);
+    status result = api().query_event(found.signal.get());
+    if (result == not_ready) return false;
+    if (result == success && has_output_.load(relaxed)) {
+      result = api().synchronize_event(found.signal.get());
+    }
+    where_.check("work in the stream", result);
+    pass(found.at);
+    return true;
+  }
+
+  void wait(position at) {
+    for (brief_spin spin; !is_reached(at);) {
+      if (pause(spin)) continue;
+      sleep_until(at);
+    }
+  }
+
+  /// After a failure, which leaves no fence for the work before it.
+  BERTH_DETAIL_COLD void drain() const noexcept {
+    if (const current entered{where_, current::if_possible{}}) api().synchronize_stream(get());
+  }
+
+private:
+  static constexpr position positions_between_marks = 256;
+
+  struct marker {
+    owned_event signal;
+    position at = 0;
+  };
+
+  [[nodiscard]] const functions& api() const { return where_.api(); }
+
+  /// Each question takes the driver's locks, which a submitting thread needs too.
+  static bool pause(brief_spin& spin) {
+    for (int round = 0; round < 16; ++round) {
+      if (!spin.pause()) return false;
+    }
+    return true;
+  }
+
+  /// The first mark at or after a position. The caller holds the mutex.
+  const marker& mark_behind(position at) {
+    size first = pending_;
+    while (first > 0 && marks_[first - 1].at >= at) {
+      --first;
+    }
+    if (first < pending_) return marks_[first];
+    if (pending_ == marks_.size()) {
+      marks_.push_back({{where_, "cuEventCreate", api().create_event,
+                         event_blocking_sync | event_disable_timing}});
+    }
+    marker& made = marks_[pending_];
+    // Read first: what another thread submits meanwhile may land behind the event.
+    made.at = submitted_.load();
+    where_.check("work in the stream", api().record_event(made.signal.get(), get()));
+    ++pending_;
+    return made;
+  }
+
+  /// The marks up to there go to the back, to be used again. The caller holds the mutex.
+  void pass(position at) {
+    if (at > reached_.load()) reached_.store(at, releasing);
+    size passed = 0;
+    while (passed < pending_ && marks_[passed].at <= at) {
+      ++passed;
+    }
+    pending_ -= passed;
+    for (size index = 0; passed > 0 && index < pending_; ++index) {
+      std::swap(marks_[index], marks_[index + passed]);
+    }
+  }
+
+  void sleep_until(position at) {
+    const current entered{where_};
+    event signal = nullptr;
+    {
+      const locked lock{mutex_};
+      if (reached_.load() >= at) return;
+      signal = mark_behind(at).signal.get();
+    }
+    // If another thread uses the event again meanwhile, it stands for a later position.
+    where_.check("work in the stream", api().synchronize_event(signal));
+  }
+
+  place where_;
+  owned_stream stream_;
+  atomic_cell<position> submitted_{0};
+  atomic_cell<position> reached_{0};
+  atomic_cell<bool> has_output_{false};
+
+  mutex mutex_;
+  owned_event handoff_;
+  list<marker> marks_;  ///< First those that are pending, in order.
+  size pending_ = 0;
+};
+
+}  // namespace berth::detail::cu

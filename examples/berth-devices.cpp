@@ -1,10 +1,12 @@
 // Lists each device by the URI that selects it, and says why a backend has none.
 #include <berth/backends/opencl.hpp>
+#include <berth/backends/plugin.hpp>
 #include <berth/berth.hpp>
 
 #include <cstdio>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace {
 
@@ -23,17 +25,30 @@ void print(const berth::device_info& device) {
   if (!device.has_exact_division) print_line("rounds division loosely, so bits may differ");
 }
 
-template <berth::Backend B>
-bool print_devices() {
-  const berth::device_list found = berth::list_devices<B>();
+void print(const std::string& backend, const berth::device_list& found) {
   for (const berth::device_info& device : found.devices) {
     print(device);
   }
   if (found.devices.empty()) {
-    const std::string name{berth::backend_traits<B>::name};
-    std::printf("%-15s no device: %s\n", name.c_str(), found.reason.c_str());
+    std::printf("%-15s no device: %s\n", backend.c_str(), found.reason.c_str());
   }
+}
+
+template <berth::Backend B>
+bool print_devices() {
+  const berth::device_list found = berth::list_devices<B>();
+  print(std::string{berth::backend_traits<B>::name}, found);
   return !found.devices.empty();
+}
+
+/// One by one, so that a broken plug-in is explained beside those that work.
+void print_plugins() {
+  const std::vector<berth::listed_plugin> plugins = berth::list_plugins();
+  for (const berth::listed_plugin& plugin : plugins) {
+    print(plugin.name, plugin.found);
+    if (!plugin.found.devices.empty()) std::printf("%-15s from: %s\n", "", plugin.file.c_str());
+  }
+  if (plugins.empty()) print_devices<berth::plugin>();
 }
 
 }  // namespace
@@ -48,6 +63,7 @@ int main(int count, char** words) {
   const bool has_cpu = print_devices<berth::cpu>();
   print_devices<berth::opencl>();
   const bool has_reference = print_devices<berth::reference>();
-  // Only OpenCL may be missing from a sound machine.
+  print_plugins();
+  // The others may be missing from a sound machine.
   return has_cpu && has_reference ? 0 : 1;
 }

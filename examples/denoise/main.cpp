@@ -1,5 +1,6 @@
 // Denoises a picture on any number of devices, chosen at run time.
 #include <berth/backends/opencl.hpp>
+#include <berth/backends/plugin.hpp>
 #include <berth/berth.hpp>
 #include <berth/io.hpp>
 
@@ -20,7 +21,7 @@
 namespace denoise {
 namespace {
 
-using backend = berth::any_of<berth::cpu, berth::opencl, berth::reference>;
+using backend = berth::any_of<berth::cpu, berth::opencl, berth::reference, berth::plugin>;
 using device = berth::affinity<berth::dynamic, backend>;
 using executor = berth::executor<device>;
 

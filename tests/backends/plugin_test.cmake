@@ -1,0 +1,37 @@
+# The plug-ins that the test loads, and the same test with plug-ins from other compilers.
+set(plugin_sources ${CMAKE_CURRENT_LIST_DIR}/plugins)
+set(plugins ${CMAKE_CURRENT_BINARY_DIR}/plugins)
+set(samples direct slow queued storage)
+
+add_library(plugin_samples OBJECT ${plugin_sources}/samples.cpp)
+target_link_libraries(plugin_samples PUBLIC berth::berth)
+target_compile_options(plugin_samples PRIVATE -O0)
+set_target_properties(plugin_samples PROPERTIES POSITION_INDEPENDENT_CODE ON)
+foreach(sample IN LISTS samples)
+  add_library(plugin_${sample} MODULE)
+  target_link_libraries(plugin_${sample} PRIVATE plugin_samples)
+  target_link_options(plugin_${sample} PRIVATE LINKER:--defsym=berth_plugin=sample_${sample})
+  set_target_properties(plugin_${sample} PROPERTIES
+    OUTPUT_NAME berth-${sample} LIBRARY_OUTPUT_DIRECTORY ${plugins}/samples)
+  add_dependencies(${name} plugin_${sample})
+endforeach()
+
+file(MAKE_DIRECTORY ${plugins}/c)
+foreach(variant VERSION=1 VERSION=2 LACKS_DISPATCH LACKS_ENTRY)
+  string(MAKE_C_IDENTIFIER ${variant} file)
+  add_custom_command(OUTPUT ${plugins}/c/${file}.so DEPENDS ${plugin_sources}/plain.c
+    COMMAND ${CMAKE_CXX_COMPILER} -x c -std=c11 -shared -fPIC -D${variant}
+            ${plugin_sources}/plain.c -o ${plugins}/c/${file}.so
+    VERBATIM)
+  target_sources(${name} PRIVATE ${plugins}/c/${file}.so)
+endforeach()
+
+set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT
+             BERTH_TEST_SAMPLES=${plugins}/samples BERTH_TEST_C_PLUGINS=${plugins}/c)
+
+foreach(library libstdc++ libc++)
+  string(REPLACE "+" "x" suffix ${library})
+  berth_add_test(backends_plugin_clang_${suffix} backends ${CMAKE_COMMAND}
+    -Droot=${PROJECT_SOURCE_DIR} -Dwork=${plugins}/${suffix} -Dlibrary=${library}
+    -Dprogram=$<TARGET_FILE:${name}> -P ${plugin_sources}/with_clang.cmake)
+endforeach()

@@ -1,4 +1,5 @@
 // Lists each device by the URI that selects it, and says why a backend has none.
+#include <berth/backends/cuda.hpp>
 #include <berth/backends/opencl.hpp>
 #include <berth/backends/plugin.hpp>
 #include <berth/berth.hpp>
@@ -18,6 +19,7 @@ void print(const berth::device_info& device) {
   if (device.memory_bytes > 0) {
     print_line("memory: " + std::to_string(device.memory_bytes >> 20U) + " MiB");
   }
+  if (!device.target.kind().empty()) print_line("target: " + device.target.to_string());
   if (!device.options.empty()) print_line("options: " + device.options);
   if (!device.has_float64) print_line("cannot run kernels that use double");
   if (!device.has_int64_atomics) print_line("cannot run kernels that use 64-bit atomics");
@@ -61,6 +63,7 @@ int main(int count, char** words) {
     return wants_help ? 0 : 2;
   }
   const bool has_cpu = print_devices<berth::cpu>();
+  print_devices<berth::cuda>();
   print_devices<berth::opencl>();
   const bool has_reference = print_devices<berth::reference>();
   print_plugins();

@@ -1,4 +1,5 @@
 // Denoises a picture on any number of devices, chosen at run time.
+#include <berth/backends/cuda.hpp>
 #include <berth/backends/opencl.hpp>
 #include <berth/backends/plugin.hpp>
 #include <berth/berth.hpp>
@@ -21,7 +22,7 @@
 namespace denoise {
 namespace {
 
-using backend = berth::any_of<berth::cpu, berth::opencl, berth::reference, berth::plugin>;
+using backend = berth::any_of<berth::cpu, berth::cuda, berth::opencl, berth::reference, berth::plugin>;
 using device = berth::affinity<berth::dynamic, backend>;
 using executor = berth::executor<device>;
 

@@ -22,6 +22,13 @@ constexpr scalar_type stored_type(scalar_type type) {
   return type == scalar_type::boolean ? scalar_type::uint8 : type;
 }
 
+/// The least power of two above every value of the integer type `of`, as the float type `as`.
+inline std::uint64_t past_highest_bits(scalar_type of, scalar_type as) {
+  const std::uint64_t most = identity_bits(reduction::minimum, of);
+  const std::uint64_t half = evaluate_convert(as, scalar_type::uint64, most / 2 + 1);
+  return evaluate(ir::opcode::add, as, half, half);
+}
+
 inline std::string value_name(ir::value_id id) {
   return text({"v", id});
 }
@@ -64,11 +71,9 @@ public:
 
     const std::uint64_t most = identity_bits(reduction::minimum, to);
     const std::uint64_t least = identity_bits(reduction::maximum, to);
-    const std::uint64_t half_range = evaluate_convert(from, scalar_type::uint64, most / 2 + 1);
-    const std::uint64_t past_most = evaluate(ir::opcode::add, from, half_range, half_range);
     return substitute(
         "$0 != $0 ? $1 : $0 >= $2 ? $3 : $0 <= $4 ? $5 : $6",
-        {a, constant(to, 0), constant(from, past_most), constant(to, most),
+        {a, constant(to, 0), constant(from, past_highest_bits(to, from)), constant(to, most),
          constant(from, evaluate_convert(from, to, least)), constant(to, least), cast(to, a)});
   }
 
@@ -100,13 +105,14 @@ public:
     return reinterpret(unsigned_type(size_of(type)), type, a);
   }
 
-private:
+  /// The operator of a binary instruction, or the comparison of a minimum or maximum.
   static const char* symbol_of(ir::opcode code) {
     constexpr const char* symbols[] = {" + ", " - ", " * ",  " / ",  " % ",  " < ",  " > ", " & ",
                                        " | ", " ^ ", " << ", " >> ", " == ", " != ", " < ", " <= "};
     return symbols[static_cast<int>(code) - static_cast<int>(ir::opcode::add)];
   }
 
+private:
   [[nodiscard]] BERTH_DETAIL_COLD std::string on_reals(ir::opcode code, scalar_type type,
                                                        std::string_view a,
                                                        std::string_view b) const {

@@ -48,13 +48,19 @@ public:
 
   /// Declares `old` as the value that the element had.
   BERTH_DETAIL_COLD void update(const ir::instruction& step, const std::string& old) const {
+    update(step, old, language_.global, address(step),
+           value_name(step.operand[kernel_.parameter_of(step).rank]),
+           value_name(step.operand[step.operand_count - 1]));
+  }
+
+  /// The same at the pointer `place`, which `space` qualifies.
+  BERTH_DETAIL_COLD void update(const ir::instruction& step, const std::string& old,
+                                const char* space, const std::string& place,
+                                const std::string& operand, const std::string& expected) const {
     const auto kind = static_cast<atomic>(step.variant);
     const scalar_type type = step.type;
     const scalar_type word = is_real(type) ? unsigned_type(size_of(type)) : type;
-    const std::string pointer =
-        text({"(volatile ", language_.global, language_.type(word), "*)(", address(step), ")"});
-    const std::string operand = value_name(step.operand[kernel_.parameter_of(step).rank]);
-    const std::string expected = value_name(step.operand[step.operand_count - 1]);
+    const std::string pointer = text({"(volatile ", space, language_.type(word), "*)(", place, ")"});
     const auto& patterns = language_.atomics[size_of(type) / 8];
 
     if (patterns[step.variant] && (!is_real(type) || kind >= atomic::exchange)) {
@@ -88,6 +94,15 @@ public:
     return object(type, address(parameter, next_position(parameter, 0, {}, index), offset));
   }
 
+  /// A byte pointer to the field that a load, store or atomic touches.
+  [[nodiscard]] BERTH_DETAIL_COLD std::string address(const ir::instruction& step) const {
+    std::string position;
+    for (int axis = 0; axis < kernel_.parameter_of(step).rank; ++axis) {
+      position = next_position(step.parameter, axis, position, value_name(step.operand[axis]));
+    }
+    return address(step.parameter, position, step.immediate);
+  }
+
 private:
   [[nodiscard]] const ir::parameter& described(int parameter) const {
     return kernel_.parameters[static_cast<std::size_t>(parameter)];
@@ -113,14 +128,6 @@ private:
                             position, ") * ", described(parameter).element_size});
     if (field_offset != 0) append(out, {" + ", field_offset});
     return out;
-  }
-
-  [[nodiscard]] BERTH_DETAIL_COLD std::string address(const ir::instruction& step) const {
-    std::string position;
-    for (int axis = 0; axis < kernel_.parameter_of(step).rank; ++axis) {
-      position = next_position(step.parameter, axis, position, value_name(step.operand[axis]));
-    }
-    return address(step.parameter, position, step.immediate);
   }
 
   [[nodiscard]] BERTH_DETAIL_COLD std::string object(scalar_type type,

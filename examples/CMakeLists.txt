@@ -2,7 +2,7 @@
 add_executable(denoise denoise/main.cpp)
 target_link_libraries(denoise PRIVATE berth::berth)
 
-foreach(name berth-devices saxpy two_devices conjugate_gradient)
+foreach(name berth-devices saxpy two_devices conjugate_gradient groups)
   add_executable(${name} ${name}.cpp)
   target_link_libraries(${name} PRIVATE berth::berth)
 endforeach()

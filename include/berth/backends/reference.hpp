@@ -3,6 +3,7 @@
 
 #include <berth/backends/host_block.hpp>
 #include <berth/backends/reference/launch.hpp>
+#include <berth/ir/lower_groups.hpp>
 #include <berth/ir/verify.hpp>
 #include <berth/runtime/backend.hpp>
 
@@ -40,7 +41,10 @@ struct backend_traits<reference> {
 
   static executable load(device&, const artifact& code) {
     ir::verify(code.kernel);
-    return code;
+    // The checked lane runs the groups themselves, and the interpreter their loops.
+    artifact loaded = code;
+    if (code.kernel.has_groups()) loaded.kernel = ir::lower_groups(code.kernel);
+    return loaded;
   }
 
   static void dispatch(device& oracle, std::span<const command<reference>> commands) {

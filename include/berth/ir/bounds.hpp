@@ -15,9 +15,10 @@ struct stray_index {
   std::int64_t index;
 };
 
-/// It follows indices that are affine in the launch's indices and in the counters of loops that
-/// every item goes round equally often. Whatever is guarded, depends on data or might wrap is given
-/// the benefit of the doubt, so a correct launch is never refused. One thread uses it at a time.
+/// It follows indices that are affine in the indices of items and groups, and in the counters of
+/// loops that every item goes round equally often. Whatever is guarded, depends on data or might
+/// wrap is given the benefit of the doubt, so a correct launch is never refused. One thread uses it
+/// at a time.
 class bounds_check {
 public:
   BERTH_DETAIL_COLD void prepare(const ir::function& kernel) {
@@ -35,7 +36,8 @@ public:
       for (int i = 0; i < followed; ++i) {
         forms_.data()[step.operand[i]].is_needed = true;
       }
-      if (followed > 0 || is_pure || step.code >= ir::opcode::when) order_.push_back(id);
+      const bool nests = ir::opens_body(step.code) || ir::closes_body(step.code);
+      if (followed > 0 || is_pure || nests) order_.push_back(id);
     }
   }
 
@@ -50,15 +52,17 @@ public:
       spans_[axis] = range.extents[axis] - 1;
     }
     counters_ = range.rank;
+    // Every phase runs all items of the group, so their indices are counters throughout.
+    if (kernel.group.rank == 2) spans_[counters_++] = kernel.group.rows - 1;
+    if (kernel.has_groups()) spans_[counters_++] = kernel.group.columns - 1;
     int guards = 0;
     for (std::size_t at = order_.size(); at-- > 0;) {
       const ir::instruction& step = kernel.body[order_[at]];
       form& result = forms_[order_[at]];
       if (step.code == ir::opcode::end) {
         --(guards > 0 ? guards : counters_);
-      } else if (step.code >= ir::opcode::when && step.code <= ir::opcode::repeat) {
-        const bool is_followed =
-            guards == 0 && step.code == ir::opcode::loop && enter(step, result);
+      } else if (ir::opens_body(step.code)) {
+        const bool is_followed = guards == 0 && enter(step, result);
         if (!is_followed && step.code != ir::opcode::otherwise) ++guards;
       } else if (guards > 0) {
         continue;
@@ -72,6 +76,8 @@ public:
                     to_bits(arguments[step.parameter].view.extents[step.immediate]));
       } else if (step.code == ir::opcode::index) {
         set_counter(result, static_cast<int>(step.immediate), range.origin[step.immediate]);
+      } else if (step.code == ir::opcode::item_index) {
+        set_counter(result, range.rank + static_cast<int>(step.immediate), 0);
       } else {
         derive(kernel, step, result);
       }
@@ -113,8 +119,14 @@ private:
     result.is_uniform = false;
   }
 
-  /// Returns false for a loop that some item may not go through.
+  /// Returns false for a body that some item may not go through.
   bool enter(const ir::instruction& loop, form& counter) {
+    if (loop.code == ir::opcode::phase && counters_ < most_counters) {
+      // It goes round once.
+      spans_[counters_++] = 0;
+      return true;
+    }
+    if (loop.code != ir::opcode::loop) return false;
     const form& begin = operand(loop, 0);
     if (!begin.is_known || !operand(loop, 1).is_known || counters_ == most_counters) return false;
     form rounds;

@@ -105,6 +105,8 @@ public:
 
   [[nodiscard]] const ir::function& kernel() const { return kernel_; }
 
+  void set_group(const ir::group_shape& group) { kernel_.group = group; }
+
   BERTH_DETAIL_COLD int add_parameter(const ir::parameter& parameter) {
     kernel_.parameters.push_back(parameter);
     return static_cast<int>(kernel_.parameters.size()) - 1;
@@ -121,9 +123,11 @@ public:
     for (std::size_t i = 0; i < count; ++i) {
       const ir::value_id operand = operands[i];
       if (!is_visible(operand)) {
-        refuse(
-            "uses a value outside the body of k.when or k.loop that made it. Declare a k.var "
-            "before that body, and assign to it there");
+        refuse(kernel_.has_groups()
+                   ? "uses a value outside the phase, branch or loop that made it. Keep it in a "
+                     "g.per_item, a shared array or a variable that is declared before that"
+                   : "uses a value outside the body of k.when or k.loop that made it. Declare a "
+                     "k.var before that body, and assign to it there");
       }
       step.operand[step.operand_count++] = operand;
     }

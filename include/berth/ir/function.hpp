@@ -81,7 +81,17 @@ enum class opcode : std::uint8_t {
   repeat,       ///< A loop that only `exit_unless` leaves.
   exit_unless,  ///< (condition). Stands directly in a `repeat`.
   end,
+
+  // Only in group kernels. `get` and `set` reach `shared` and `per_item` as they do a variable.
+  item_index,     ///< The item's index within its group, along axis `immediate`.
+  shared,         ///< An array of `immediate` elements for the whole group, with no values yet.
+  per_item,       ///< As `variable`, but each item has its own, which lasts across phases.
+  phase,          ///< Its body runs once for each item, and all end before anything else starts.
+  shared_atomic,  ///< (shared, value[, expected], index). Otherwise as `atomic`.
+  reduce,         ///< (per_item). Combines the items' values; `variant` is a reduction_kind.
 };
+
+inline constexpr opcode last_opcode = opcode::reduce;
 
 inline constexpr int max_operands = 8;
 
@@ -158,12 +168,12 @@ constexpr bool is_binary(opcode code) {
 
 /// Its value depends on its operands alone.
 constexpr bool is_pure(opcode code) {
-  return code < opcode::load;
+  return code < opcode::load || code == opcode::item_index;
 }
 
 /// It must run, and in its place, even if nothing uses its value.
 constexpr bool has_effect(opcode code) {
-  return code >= opcode::store;
+  return code >= opcode::store && code != opcode::item_index;
 }
 
 constexpr bool touches_view(opcode code) {
@@ -171,17 +181,26 @@ constexpr bool touches_view(opcode code) {
          code == opcode::atomic;
 }
 
+constexpr bool is_atomic(opcode code) {
+  return code == opcode::atomic || code == opcode::shared_atomic;
+}
+
 constexpr bool opens_body(opcode code) {
-  return code >= opcode::when && code <= opcode::repeat;
+  return (code >= opcode::when && code <= opcode::repeat) || code == opcode::phase;
 }
 
 constexpr bool closes_body(opcode code) {
   return code == opcode::otherwise || code == opcode::end;
 }
 
+/// It makes a place for `get` and `set`.
+constexpr bool declares(opcode code) {
+  return code == opcode::variable || code == opcode::shared || code == opcode::per_item;
+}
+
 constexpr bool has_value(opcode code) {
-  return !has_effect(code) || code == opcode::atomic || code == opcode::variable ||
-         code == opcode::loop;
+  return !has_effect(code) || declares(code) || is_atomic(code) || code == opcode::loop ||
+         code == opcode::reduce;
 }
 
 }  // namespace berth::ir

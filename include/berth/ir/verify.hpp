@@ -5,6 +5,7 @@
 #include <berth/core/extent.hpp>
 #include <berth/ir/evaluate.hpp>
 #include <berth/ir/function.hpp>
+#include <berth/ir/groups.hpp>
 
 #include <cstddef>
 
@@ -21,13 +22,20 @@ public:
                   parameter.type <= scalar_type::float64,
               "a parameter has no valid rank, type or size");
     }
+    require(is_valid(kernel_.group), "its group has no valid rank or size");
+    phase_rules phases{kernel_};
     for (at_ = 0; at_ < kernel_.body.size(); ++at_) {
       const ir::instruction& step = kernel_.body[at_];
-      require(step.code <= ir::opcode::end && step.type <= scalar_type::float64 &&
+      require(step.code <= ir::last_opcode && step.type <= scalar_type::float64 &&
                   step.operand_count <= ir::max_operands,
               "its opcode, type or operand count is unknown");
+      require(kernel_.has_groups() ? step.code != ir::opcode::yield : step.code <= ir::opcode::end,
+              "its opcode is only for kernels with groups, or only for those without");
       check_scopes(step);
       require(has_right_types(step), "its operands, type or attributes do not fit its opcode");
+      if (!kernel_.has_groups()) continue;
+      const char* const mistake = phases.mistake_at(static_cast<ir::value_id>(at_));
+      if (mistake != nullptr) require(false, text({"the kernel ", mistake}).c_str());
     }
     require(open_.empty(), "a body has no end");
   }
@@ -44,11 +52,13 @@ private:
   }
 
   void check_scopes(const ir::instruction& step) {
-    const bool takes_variable = step.code == ir::opcode::get || step.code == ir::opcode::set;
+    const bool takes_variable = step.code == ir::opcode::get || step.code == ir::opcode::set ||
+                                step.code == ir::opcode::shared_atomic ||
+                                step.code == ir::opcode::reduce;
     for (int i = 0; i < step.operand_count; ++i) {
       const auto id = static_cast<std::size_t>(step.operand[i]);
       require(id < at_ && visible_[id] != 0, "an operand is not defined here");
-      require((kernel_.body[id].code == ir::opcode::variable) == (takes_variable && i == 0),
+      require(ir::declares(kernel_.body[id].code) == (takes_variable && i == 0),
               "a variable is used as a value, or a value as a variable");
     }
     require(step.code != ir::opcode::otherwise || is_inside(ir::opcode::when),
@@ -92,6 +102,18 @@ private:
     return is_real(type) || is_integer(type) || (is_bool && code >= minimum);
   }
 
+  /// Adds the further operand that some atomics have. Returns false if there is no such atomic.
+  static bool add_expected(const ir::instruction& step, list<scalar_type>& types) {
+    const auto kind = static_cast<atomic>(step.variant);
+    if (kind == atomic::compare_exchange) types.push_back(step.type);
+    return kind <= atomic::compare_exchange && size_of(step.type) >= 4;
+  }
+
+  static bool is_valid_reduction(const ir::instruction& step, reduction last) {
+    const auto kind = static_cast<reduction>(step.variant);
+    return kind <= last && accepts(opcode_of(operation_of(kind)), step.type);
+  }
+
   [[nodiscard]] bool is_valid_access(const ir::instruction& step) const {
     const int rank = rank_of(step);
     if (rank < 1) return false;
@@ -100,11 +122,7 @@ private:
       types.push_back(scalar_type::int64);
     }
     if (step.code != ir::opcode::load) types.push_back(step.type);
-    if (step.code == ir::opcode::atomic) {
-      const auto kind = static_cast<atomic>(step.variant);
-      if (kind > atomic::compare_exchange || size_of(step.type) < 4) return false;
-      if (kind == atomic::compare_exchange) types.push_back(step.type);
-    }
+    if (step.code == ir::opcode::atomic && !add_expected(step, types)) return false;
     const auto element_size = static_cast<std::uint64_t>(kernel_.parameter_of(step).element_size);
     return takes(step, types) && step.immediate < element_size &&
            size_of(step.type) <= element_size - step.immediate;
@@ -113,7 +131,11 @@ private:
   [[nodiscard]] bool is_valid_cell(const ir::instruction& step) const {
     if (step.operand_count == 0) return false;
     list<scalar_type> types{step.type};
-    if (step.code == ir::opcode::set) types.push_back(step.type);
+    if (step.code != ir::opcode::get) types.push_back(step.type);
+    if (step.code == ir::opcode::shared_atomic) {
+      const bool is_shared = kernel_[step.operand[0]].code == ir::opcode::shared;
+      if (!is_shared || !add_expected(step, types)) return false;
+    }
     if (kernel_[step.operand[0]].immediate != 0) types.push_back(scalar_type::int64);
     return takes(step, types);
   }
@@ -145,8 +167,17 @@ private:
       case reinterpret:
         return takes(step, {first}) && size_of(first) == size_of(own) && own != truth;
       case get:
-      case set: return is_valid_cell(step);
-      case variable: return takes(step, {own});
+      case set:
+      case shared_atomic: return is_valid_cell(step);
+      case variable:
+      case per_item: return takes(step, {own});
+      case shared: return takes(step, {}) && step.immediate > 0;
+      case item_index:
+        return takes(step, {}) && own == position && step.immediate < to_bits(kernel_.group.rank);
+      case reduce:
+        return takes(step, {own}) && kernel_[step.operand[0]].code == per_item &&
+               kernel_[step.operand[0]].immediate == 0 &&
+               is_valid_reduction(step, reduction::maximum);
       case print:
         for (const ir::value_id printed : step.operands()) {
           if (!accepts(equal, kernel_[printed].type)) return false;
@@ -155,8 +186,7 @@ private:
                gaps_in(kernel_.formats[step.immediate]) == step.operand_count;
       case yield:
         return takes(step, {own}) && rank_of(step) == 1 &&
-               static_cast<reduction>(step.variant) <= reduction::argmax &&
-               accepts(opcode_of(operation_of(static_cast<reduction>(step.variant))), own);
+               is_valid_reduction(step, reduction::argmax);
       case when:
       case exit_unless: return takes(step, {truth});
       case loop: return takes(step, {position, position}) && own == position;

@@ -125,6 +125,9 @@ public:
   }
 
 private:
+  template <class, class>
+  friend struct grouped;
+
   BERTH_DETAIL_INLINE typename Set::anchor anchor() const { return Set::anchor_of(*state_); }
 
   template <int... Axes>

@@ -9,6 +9,7 @@
 #include <cstring>
 #include <span>
 #include <string>
+#include <utility>
 
 namespace berth::detail {
 
@@ -29,18 +30,17 @@ public:
   /// been written yet.
   monitor(const ir::function& kernel, std::span<const host_argument> arguments,
           std::byte* const* initialized, bool prints)
-      : kernel_(kernel),
-        arguments_(arguments),
-        initialized_(initialized),
-        histories_(arguments.size()),
-        history_of_(arguments.size()),
-        prints_(prints) {
+      : kernel_(kernel), arguments_(arguments), views_(arguments.size()), prints_(prints) {
     for (std::size_t slot = 0; slot < arguments.size(); ++slot) {
-      const std::size_t owner = history_of_[slot] =
-          first_with_same_elements(arguments.data(), slot);
-      if (!arguments[slot].is_written) continue;
-      histories_[owner].resize(
-          static_cast<std::size_t>(arguments[slot].view.size() * grains(owner)));
+      const ir::parameter& parameter = kernel.parameters[slot];
+      watched_view& view = views_[slot];
+      view.argument = arguments[slot];
+      view.initialized = initialized[slot];
+      view.owner = first_with_same_elements(arguments.data(), slot);
+      view.grains = parameter.element_size / static_cast<std::int64_t>(size_of(parameter.type));
+      if (!view.argument.is_written) continue;
+      watched_view& owner = views_[view.owner];
+      owner.history.resize(static_cast<std::size_t>(view.argument.view.size() * owner.grains));
     }
   }
 
@@ -63,7 +63,7 @@ public:
 
   /// How often loops have gone round.
   [[nodiscard]] std::int64_t rounds() const { return rounds_; }
-  void count_round() { ++rounds_; }
+  void count_round(std::int64_t count = 1) { rounds_ += count; }
 
   void begin_item(std::int64_t item, const per_axis& indices) {
     item_ = item;
@@ -71,6 +71,43 @@ public:
   }
 
   void set_range(const launch_range& range) { range_ = range; }
+
+  // In a group kernel, each item of the launch is a group, and its own items take turns.
+
+  void begin_group(const ir::group_shape& shape) {
+    members_ = shape.rank == 2 ? launch_range{2, {}, {shape.rows, shape.columns}}
+                               : launch_range{1, {}, {shape.columns}};
+  }
+
+  void begin_turn(int member) {
+    member_ = member;
+    // As loops, a phase goes round once for each item and once for each row.
+    count_round(2);
+  }
+
+  void end_phase() {
+    first_turn_ += members_.size();
+    member_ = -1;
+  }
+
+  /// Returns the slot of a new shared array.
+  int add_shared(const layout& elements, const char* label) {
+    const auto bytes = static_cast<std::size_t>(elements.size() * elements.element_size);
+    watched_view view;
+    view.storage.resize(2 * bytes);
+    view.argument.memory = view.storage.data();
+    view.argument.view = elements;
+    view.argument.label = label;
+    view.argument.is_written = true;
+    view.initialized = view.storage.data() + bytes;
+    view.owner = views_.size();
+    views_.push_back(std::move(view));
+    return static_cast<int>(views_.size()) - 1;
+  }
+
+  void remove_shared(int slot) {
+    if (to_bits(slot) + 1 == views_.size()) views_.pop_back();
+  }
 
   /// Null if the place is outside its view.
   [[nodiscard]] std::byte* find(const watched_place& place) const {
@@ -80,14 +117,15 @@ public:
 
   /// The place is inside its view.
   [[nodiscard]] bool is_initialized(const watched_place& place) const {
-    return initialized_[place.slot][offset_of(place)] != std::byte{0};
+    return view_at(place).initialized[offset_of(place)] != std::byte{0};
   }
 
   /// Throws if the access is out of bounds, reads what was never written, or races.
   void check(const watched_place& place, access kind, std::size_t bytes, bool was_initialized) {
     const host_argument& argument = argument_at(place);
     if (find(place) == nullptr) {
-      fail_outside(name_of(place), argument.view, item_text(), verb(kind), place.indices);
+      fail_outside(name_of(place), argument.view, item_text(), verb(kind), place.indices,
+                   is_shared(place) ? "Guard the access with k.when" : bounds_advice);
     }
     if (kind != reads && !argument.is_written) {
       fail(errc::trace_mismatch, {"item ", item_text(), " writes ", name_of(place),
@@ -96,17 +134,22 @@ public:
     if (kind != writes && !was_initialized) {
       fail(errc::uninitialized_read,
            {"item ", item_text(), " reads index ", index_text(place.indices, argument.view.rank),
-            " of ", name_of(place),
-            ", which nothing has written. Fill the buffer first, or make it without "
-            "berth::uninitialized"});
+            " of ", name_of(place), ", which nothing has written. ",
+            is_shared(place) ? "Store to it in an earlier phase"
+                             : "Fill the buffer first, or make it without berth::uninitialized"});
     }
     check_races(place, kind, bytes);
     if (kind == writes) {
-      std::memset(initialized_[place.slot] + offset_of(place), 1, bytes);
+      std::memset(view_at(place).initialized + offset_of(place), 1, bytes);
     }
   }
 
-  [[nodiscard]] std::string item_text() const { return index_text(indices_, kernel_.rank); }
+  [[nodiscard]] std::string item_text() const {
+    std::string own = index_text(indices_, kernel_.rank);
+    if (members_.rank == 0) return own;
+    // Between phases all items do the same, and the first stands for them.
+    return text({member_text(member_ < 0 ? 0 : member_), " of group ", own});
+  }
 
   static constexpr const char* trace_advice =
       "A body of k.when or k.loop must not change C++ state outside it, and a kernel must not read "
@@ -115,13 +158,44 @@ public:
 private:
   static constexpr int kind_bits = 3;
 
+  /// An argument, or after those a shared array.
+  struct watched_view {
+    host_argument argument{};
+    std::byte* initialized = nullptr;
+
+    /// Different items may write different fields of one struct, so those are watched byte by byte.
+    std::int64_t grains = 1;
+
+    /// The first view with the same elements, which keeps the histories.
+    std::size_t owner = 0;
+
+    // For each element that may be written: the first to touch it, and the kinds of access. One is
+    // among the launch's items or groups, the other among the items of a phase.
+    list<std::uint64_t> history;
+    list<std::uint64_t> phase_history;
+
+    list<std::byte> storage;  ///< Of a shared array.
+  };
+
   static const char* verb(std::uint64_t kinds) {
     if ((kinds & writes) != 0) return "writes";
     return (kinds & reads) != 0 ? "reads" : "atomically updates";
   }
 
+  [[nodiscard]] const watched_view& view_at(const watched_place& place) const {
+    return views_[static_cast<std::size_t>(place.slot)];
+  }
+
   [[nodiscard]] const host_argument& argument_at(const watched_place& place) const {
-    return arguments_[static_cast<std::size_t>(place.slot)];
+    return view_at(place).argument;
+  }
+
+  [[nodiscard]] bool is_shared(const watched_place& place) const {
+    return to_bits(place.slot) >= arguments_.size();
+  }
+
+  [[nodiscard]] std::string member_text(std::int64_t member) const {
+    return index_text(members_.indices_of(member), members_.rank);
   }
 
   [[nodiscard]] std::int64_t offset_of(const watched_place& place) const {
@@ -129,48 +203,62 @@ private:
   }
 
   [[nodiscard]] std::string name_of(const watched_place& place) const {
-    return argument_text(kernel_.parameters[static_cast<std::size_t>(place.slot)].position,
-                         argument_at(place).label);
-  }
-
-  /// Different items may write different fields of one struct, so those are watched byte by byte.
-  [[nodiscard]] std::int64_t grains(std::size_t slot) const {
-    const ir::parameter& parameter = kernel_.parameters[slot];
-    return parameter.element_size / static_cast<std::int64_t>(size_of(parameter.type));
+    const char* const label = argument_at(place).label;
+    const auto slot = static_cast<std::size_t>(place.slot);
+    if (!is_shared(place)) return argument_text(kernel_.parameters[slot].position, label);
+    return labelled(text({"shared array ", slot - arguments_.size() + 1}), label);
   }
 
   void check_races(const watched_place& place, access kind, std::size_t bytes) {
-    const std::size_t owner = history_of_[static_cast<std::size_t>(place.slot)];
-    if (histories_[owner].empty()) return;
+    watched_view& owner = views_[view_at(place).owner];
+    if (owner.history.empty() && !is_shared(place)) return;
     const layout& view = argument_at(place).view;
     const std::int64_t element = packed(view).offset_of(place.indices) / view.element_size;
-    const bool is_struct = grains(owner) > 1;
-    std::uint64_t* const history =
-        histories_[owner].data() + element * grains(owner) + (is_struct ? place.field_offset : 0);
-    for (std::size_t grain = 0; grain < (is_struct ? bytes : 1); ++grain) {
-      std::uint64_t& past = history[grain];
-      if (past == 0) past = to_bits(item_) << kind_bits;
-      const auto first_item = static_cast<std::int64_t>(past >> kind_bits);
-      const std::uint64_t kinds = past % (1 << kind_bits);
-      if (first_item != item_ && (kind == writes || kinds != kind)) {
-        fail(errc::race,
-             {"item ", item_text(), " ", verb(kind), " index ",
-              index_text(place.indices, view.rank), " of ", name_of(place), ", which item ",
-              index_text(range_.indices_of(first_item), range_.rank), " ",
-              verb(kind == writes ? kinds : kinds & ~kind),
-              ". Items run in any order: write to another buffer, or use atomics on both sides"});
-      }
-      past |= kind;
+    const bool is_struct = owner.grains > 1;
+    const auto first =
+        static_cast<std::size_t>(element * owner.grains + (is_struct ? place.field_offset : 0));
+    if (member_ >= 0 && owner.phase_history.empty()) {
+      owner.phase_history.resize(static_cast<std::size_t>(view.size() * owner.grains));
     }
+    for (std::size_t grain = first; grain < first + (is_struct ? bytes : 1); ++grain) {
+      if (!is_shared(place)) note(owner.history[grain], place, kind, false);
+      if (member_ >= 0) note(owner.phase_history[grain], place, kind, true);
+    }
+  }
+
+  /// Adds the access to one element's history. Turns of earlier phases do not count.
+  void note(std::uint64_t& past, const watched_place& place, access kind, bool in_phase) const {
+    const std::int64_t earliest = in_phase ? first_turn_ : 0;
+    const std::int64_t own = in_phase ? member_ : item_;
+    if (past == 0 || past < to_bits(earliest) << kind_bits)
+      past = to_bits(earliest + own) << kind_bits;
+    const std::int64_t other = static_cast<std::int64_t>(past >> kind_bits) - earliest;
+    const std::uint64_t kinds = past % (1 << kind_bits);
+    past |= kind;
+    if (other == own || (kind != writes && kinds == kind)) return;
+
+    const bool is_group = members_.rank != 0 && !in_phase;
+    fail(errc::race,
+         {"item ", item_text(), " ", verb(kind), " index ",
+          index_text(place.indices, argument_at(place).view.rank), " of ", name_of(place),
+          is_group ? ", which group " : ", which item ",
+          in_phase ? member_text(other) : index_text(range_.indices_of(other), range_.rank), " ",
+          verb(kind == writes ? kinds : kinds & ~kind),
+          in_phase   ? " in the same phase. Items"
+          : is_group ? ". Groups"
+                     : ". Items",
+          " run in any order: ",
+          in_phase ? "end the phase between the two" : "write to another buffer",
+          ", or use atomics on both sides"});
   }
 
   const ir::function& kernel_;
   std::span<const host_argument> arguments_;
-  std::byte* const* initialized_;
+  list<watched_view> views_;
 
-  /// For each element of a written view: the first item to touch it, and the kinds of access.
-  list<list<std::uint64_t>> histories_;
-  list<std::size_t> history_of_;
+  launch_range members_{};       ///< Of rank 0 in a kernel without groups.
+  std::int64_t member_ = -1;     ///< Negative between phases.
+  std::int64_t first_turn_ = 0;  ///< Of the current phase. Turns count through the whole launch.
 
   launch_range range_{};
   per_axis indices_{};

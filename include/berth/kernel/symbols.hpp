@@ -19,7 +19,7 @@ struct symbol {
 
 /// The operations of a trace that need no C++ type. Each is compiled once, and not for each kernel.
 struct symbol_writer {
-  /// An element of a view, a variable, or an element of a private array.
+  /// An element of a view, a variable, or an element of a private or shared array.
   struct place {
     bool is_cell;
     int parameter;
@@ -196,7 +196,7 @@ struct symbols : private symbol_writer {
   template <atomic Op, class T>
   static symbol update(context& state, const place& at, symbol operand, symbol expected) {
     constexpr auto variant = static_cast<std::uint8_t>(Op);
-    constexpr ir::opcode code = ir::opcode::atomic;
+    const ir::opcode code = at.is_cell ? ir::opcode::shared_atomic : ir::opcode::atomic;
     if constexpr (Op == atomic::compare_exchange) {
       return access(&state, code, scalar_type_of<T>, at, {operand.id, expected.id}, variant);
     } else {

@@ -161,7 +161,7 @@ struct launch_rules {
 /// `Native` is the set of values for backends that take native code.
 template <class Signature, class B, class Native>
 consteval kernel_code make_code() {
-  kernel_code code{&trace<Signature>, {}, {}, Native::width == 1, nullptr};
+  kernel_code code{&trace<Signature>, {}, {}, std::is_same_v<Native, one_lane<true>>, nullptr};
   if constexpr (facts_of<B>::takes_native) {
     code.native = {&run_native<Signature, Native>,
                    Signature::reduced_by::count > 0 ? block_items : Native::width};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <berth/kernel/accumulate.hpp>
+#include <berth/kernel/reduction_names.hpp>
 #include <berth/runtime/buffer.hpp>
 #include <berth/runtime/typed_launch.hpp>
 
@@ -10,33 +11,7 @@
 #include <type_traits>
 #include <utility>
 
-namespace berth {
-namespace detail {
-
-template <reduction Op>
-struct reduction_tag {};
-
-}  // namespace detail
-
-// With `berth::min` and `berth::max`, these name the reductions.
-inline constexpr detail::reduction_tag<detail::reduction::sum> sum{};
-inline constexpr detail::reduction_tag<detail::reduction::argmin> argmin{};
-inline constexpr detail::reduction_tag<detail::reduction::argmax> argmax{};
-
-namespace detail {
-
-template <reduction Op>
-consteval reduction reduction_named(reduction_tag<Op>) {
-  return Op;
-}
-
-template <binary Op>
-consteval reduction reduction_named(extremum<Op>) {
-  return Op == binary::minimum ? reduction::minimum : reduction::maximum;
-}
-
-template <class Op>
-concept names_reduction = requires { reduction_named(Op{}); };
+namespace berth::detail {
 
 /// The operation for each of `Count` results, from one operation or a tuple of them.
 template <class Op, class Results>
@@ -269,5 +244,4 @@ consteval bool require_together(std::type_identity<std::tuple<Destinations...>>)
   return placed::agrees;
 }
 
-}  // namespace detail
-}  // namespace berth
+}  // namespace berth::detail

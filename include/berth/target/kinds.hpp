@@ -2,6 +2,7 @@
 #pragma once
 
 #include <berth/ir/function.hpp>
+#include <berth/ir/lower_groups.hpp>
 #include <berth/target/artifact.hpp>
 #include <berth/target/target.hpp>
 
@@ -118,7 +119,8 @@ target as_target_of(const target& wanted) {
 }  // namespace detail
 
 /// Runs a kind's code generator on one kernel, with `wanted` as the current target. A target of
-/// another kind, or of none, stands for the kind's defaults.
+/// another kind, or of none, stands for the kind's defaults. Unless the kind `takes_groups`, it
+/// is given a group kernel as an ordinary one.
 template <class K>
 BERTH_DETAIL_COLD artifact generate(const ir::function& kernel, const target& wanted = {}) {
   static_assert(
@@ -126,7 +128,8 @@ BERTH_DETAIL_COLD artifact generate(const ir::function& kernel, const target& wa
       "berth: this kind has no code generator. Include its header, such as "
       "<berth/target/c_kind.hpp>, or specialize berth::kind_traits for it.");
   const target::scope open{detail::as_target_of<K>(wanted)};
-  const ir::module code{{kernel}};
+  ir::module code{{kernel}};
+  if constexpr (!detail::takes_groups<K>) code.functions[0] = ir::lower_groups(kernel);
   artifact made = kind_traits<K>::compile(code, target::current());
   made.kernel = code.functions.front();
   made.target = target::current();

@@ -28,7 +28,7 @@ inline constexpr dialect opencl_dialect{
     .entry = "kernel void ",
     .global = "global ",
     .shared = "local ",
-    .barrier = "barrier(CLK_LOCAL_MEM_FENCE);",
+    .barrier = "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);",
     .group_id = "get_group_id($0)",
     .group_size = "get_local_size($0)",
     .local_id = "get_local_id($0)",

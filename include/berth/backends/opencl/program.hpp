@@ -41,6 +41,26 @@ public:
     return made;
   }
 
+  /// With no use of the disk cache.
+  [[nodiscard]] BERTH_DETAIL_COLD owned_program from_source() const {
+    const char* source = code_.source.c_str();
+    status result = success;
+    owned_program made{on_.driver,
+                       api_.create_program_with_source(on_.context, 1, &source, nullptr, &result)};
+    check("clCreateProgramWithSource", result);
+    result = compile(made);
+    if (result == success) return made;
+
+    const std::string log =
+        as_text(query_bytes("clGetProgramBuildInfo", [&](size bytes, void* value, size* needed) {
+          return api_.get_program_build_info(made.get(), on_.id, program_build_log, bytes, value,
+                                             needed);
+        }));
+    const errc code = code_of(result);
+    fail(code == errc::device_failed ? errc::compile_failed : code,
+         {failure_text("clBuildProgram", result), log.empty() ? "" : ":\n", log});
+  }
+
 private:
   [[nodiscard]] status compile(const owned_program& made) const {
     return api_.build_program(made.get(), 1, &on_.id, code_.options.c_str(), nullptr, nullptr);
@@ -61,25 +81,6 @@ private:
                                                                    &bytes, nullptr, &result)};
     if (result != success || compile(made) != success) return {};
     return made;
-  }
-
-  [[nodiscard]] BERTH_DETAIL_COLD owned_program from_source() const {
-    const char* source = code_.source.c_str();
-    status result = success;
-    owned_program made{on_.driver,
-                       api_.create_program_with_source(on_.context, 1, &source, nullptr, &result)};
-    check("clCreateProgramWithSource", result);
-    result = compile(made);
-    if (result == success) return made;
-
-    const std::string log =
-        as_text(query_bytes("clGetProgramBuildInfo", [&](size bytes, void* value, size* needed) {
-          return api_.get_program_build_info(made.get(), on_.id, program_build_log, bytes, value,
-                                             needed);
-        }));
-    const errc code = code_of(result);
-    fail(code == errc::device_failed ? errc::compile_failed : code,
-         {failure_text("clBuildProgram", result), log.empty() ? "" : ":\n", log});
   }
 
   /// A driver that gives no binary only loses the cache.
@@ -108,24 +109,37 @@ inline std::int64_t best_group_size(const opened_device& on, const ir::function&
   return is_short(code) ? 1024 : 64;
 }
 
+inline std::uint64_t shared_bytes_of(const opened_device& on) {
+  std::uint64_t bytes = 0;
+  check("clGetDeviceInfo",
+        on.driver.api.get_device_info(on.id, device_local_mem_size, sizeof bytes, &bytes, nullptr));
+  return bytes;
+}
+
 /// Launches of one device never overlap, so setting the kernel's arguments needs no lock.
 struct loaded_kernel {
   BERTH_DETAIL_COLD loaded_kernel(const opened_device& on, const artifact& code)
-      : words(entry_words(code.kernel)), is_reduction(reduces(code.kernel)), groups(on.groups) {
+      : words(entry_words(code.kernel)),
+        is_reduction(reduces(code.kernel)),
+        shape(code.kernel.group),
+        groups(on.groups) {
     on.driver.require_usable();
     if (8 * words.size() > on.most_parameter_bytes) {
       fail(errc::unsupported,
            {"its arguments take ", 8 * words.size(), " bytes, but the device allows ",
             on.most_parameter_bytes, ". Pass large structs in a buffer"});
     }
+    const std::uint64_t shared_bytes = shape.rank != 0 ? shared_bytes_of(on) : 0;
+    if (shape.rank != 0) refuse_large_group(code.kernel, groups, shared_bytes);
     handle = program_builder{on, code}.build();
 
     size allowed = 0;
     check("clGetKernelWorkGroupInfo",
           on.driver.api.get_kernel_work_group_info(handle.get(), on.id, kernel_work_group_size,
                                                    sizeof allowed, &allowed, nullptr));
-    groups.items = capped(capped(groups.items, static_cast<std::int64_t>(allowed)),
-                          best_group_size(on, code.kernel));
+    groups.items = capped(groups.items, static_cast<std::int64_t>(allowed));
+    if (shape.rank != 0) refuse_large_group(code.kernel, groups, shared_bytes);
+    groups.items = capped(groups.items, best_group_size(on, code.kernel));
   }
 
   /// PoCL compiles a kernel anew for each shape of group, and for small and large grids.
@@ -147,6 +161,7 @@ struct loaded_kernel {
 
   list<entry_word> words;
   bool is_reduction;
+  ir::group_shape shape;
   group_limits groups;
   owned_kernel handle;
   list<std::int64_t> variants;

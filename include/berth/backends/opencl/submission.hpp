@@ -36,8 +36,10 @@ public:
     // A reduction's grid has one group for each block.
     const launch_range grid =
         code.is_reduction ? launch_range{1, {}, {divide_up(range.size(), block_items)}} : range;
-    const per_dimension group = group_for(grid, code.groups);
-    const per_dimension covered = code.is_reduction ? per_dimension{1, 1, 1} : group;
+    const bool has_groups = code.shape.rank != 0;
+    const per_dimension group = has_groups ? per_dimension{code.shape.columns, code.shape.rows, 1}
+                                           : group_for(grid, code.groups);
+    const per_dimension covered = code.is_reduction || has_groups ? per_dimension{1, 1, 1} : group;
     const std::int64_t most_groups = grid_walker::most_items / (group[0] * group[1] * group[2]);
     for (grid_walker grids{grid, covered, most_groups}; !grids.done(); grids.advance()) {
       const launch_range& piece = grids.piece();

@@ -17,7 +17,8 @@ inline bool may_round_otherwise(const ir::function& kernel, const ir::instructio
   const bool divides = step.code == ir::opcode::divide || step.code == ir::opcode::sqrt;
   if (step.type == scalar_type::float32 && divides && !info.has_exact_division) return true;
   const bool computes = (step.code >= ir::opcode::negate && step.code <= ir::opcode::convert) ||
-                        step.code == ir::opcode::yield || step.code == ir::opcode::atomic;
+                        step.code == ir::opcode::yield || step.code == ir::opcode::reduce ||
+                        ir::is_atomic(step.code);
   return computes && !info.has_subnormals &&
          (step.type == scalar_type::float32 ||
           kernel[step.operand[0]].type == scalar_type::float32);
@@ -43,7 +44,8 @@ private:
     if (kind >= atomic::exchange || (kind == atomic::add && is_real(step.type))) return true;
     for (const ir::instruction& other : kernel_.body) {
       const bool shares_view =
-          other.code == ir::opcode::atomic && other.parameter == step.parameter;
+          other.code == step.code && other.parameter == step.parameter &&
+          (step.code == ir::opcode::atomic || other.operand[0] == step.operand[0]);
       if (shares_view && other.immediate == step.immediate && other.variant != step.variant)
         return true;
     }
@@ -65,14 +67,16 @@ private:
       for (const ir::value_id operand : step.operands()) {
         differs |= values_[static_cast<std::size_t>(operand)] != 0;
       }
-      const bool is_atomic = step.code == ir::opcode::atomic;
+      const bool is_atomic = ir::is_atomic(step.code);
       const bool loads = ir::touches_view(step.code) && !ir::has_effect(step.code);
       if (differs || is_atomic || (loads && views_[slot] != 0)) taint(values_[at]);
-      if (differs && step.code == ir::opcode::set)
+      const bool leaves_difference = differs || (is_atomic && depends_on_order(step));
+      if (leaves_difference &&
+          (step.code == ir::opcode::set || step.code == ir::opcode::shared_atomic))
         taint(values_[static_cast<std::size_t>(step.operand[0])]);
       if (differs && step.code == ir::opcode::exit_unless) taint(values_[open.back()]);
       const bool writes = ir::has_effect(step.code) && step.parameter >= 0;
-      if (writes && (differs || (is_atomic && depends_on_order(step)))) taint(views_[slot]);
+      if (writes && leaves_difference) taint(views_[slot]);
       if (ir::closes_body(step.code)) open.pop_back();
       if (ir::opens_body(step.code)) open.push_back(at);
     }

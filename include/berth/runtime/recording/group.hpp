@@ -37,6 +37,8 @@ public:
 
   static bool can_fuse(const step& launch) {
     if (launch.what != step::sort::launch) return false;
+    // Its range counts groups, and its arguments are used by other items in other phases.
+    if (launch.kernel->built.kernel.has_groups()) return false;
     const driver& backend = *launch.device->backend;
     // The reference is there to run each kernel as it was written. Small native work is in the
     // cache anyway.

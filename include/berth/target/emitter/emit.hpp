@@ -5,6 +5,7 @@
 #include <berth/target/emitter/dialect.hpp>
 #include <berth/target/emitter/entry.hpp>
 #include <berth/target/emitter/grid.hpp>
+#include <berth/target/emitter/group.hpp>
 #include <berth/target/emitter/item.hpp>
 #include <berth/target/emitter/reduction.hpp>
 
@@ -33,7 +34,9 @@ public:
   [[nodiscard]] BERTH_DETAIL_COLD std::string emit() && {
     write_preamble();
     write_signature();
-    if (reduces(kernel_)) {
+    if (kernel_.has_groups()) {
+      group_emitter{kernel_, language_, out_}.write();
+    } else if (reduces(kernel_)) {
       write_block();
     } else {
       write_grid_item();
@@ -49,7 +52,7 @@ private:
     bool has_calls = false;
     for (const ir::instruction& step : kernel_.body) {
       has_float64 |= step.type == scalar_type::float64;
-      has_int64_atomics |= step.code == ir::opcode::atomic && size_of(step.type) == 8;
+      has_int64_atomics |= ir::is_atomic(step.code) && size_of(step.type) == 8;
       has_calls |= is_real(step.type) && (ir::is_unary(step.code) || step.code == ir::opcode::fma);
     }
     if (!kernel_.fast_math) out_.line({language_.forbid_contraction});

@@ -40,8 +40,13 @@ public:
 
   BERTH_DETAIL_COLD void write() const {
     for (ir::value_id id = 0; id < static_cast<ir::value_id>(kernel_.body.size()); ++id) {
-      if (!branches_.is_in_branch(id)) write(id);
+      write_in_turn(id);
     }
+  }
+
+  /// One instruction, unless a later branch holds it.
+  void write_in_turn(ir::value_id id) const {
+    if (!branches_.is_in_branch(id)) write(id);
   }
 
   /// One instruction, with its branch if it is a seldom select.
@@ -56,7 +61,8 @@ public:
     switch (step.code) {
       case store: return memory_.store(step);
       case atomic: return memory_.update(step, name);
-      case variable: return write_variable(id);
+      case variable:
+      case per_item: return write_variable(id);
       case set: return out_.line({cell(step, 2), " = ", b, ";"});
       case print: return write_print(step);
       case yield: return reduction_emitter{kernel_, id, language_, out_}.add();
@@ -90,6 +96,7 @@ private:
         return spell_.from_word(stored_type(step.type),
                                 entry_word{role::scalar, step.parameter}.name());
       case index: return text({"index", axis});
+      case item_index: return text({"member", axis});
       case extent: return entry_word{role::extent, step.parameter, axis}.name();
       case fma: return spell_.call("fma", step.type, text({a, ", ", b, ", ", c}));
       case select: return text({a, " ? ", b, " : ", c});

@@ -1,4 +1,6 @@
 // The runtime within a process: threads, the order of destruction, exit, fork and the heap.
+#include <berth/os/tool.hpp>
+
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -156,8 +158,7 @@ TEST_CASE("leaves work queued", "[.exit]") {
 TEST_CASE("static buffers may have work queued when the program ends", "[process]") {
   // With no cache, PoCL is still compiling on a thread of its own when `main` returns.
   const std::string program = "/proc/" + std::to_string(::getpid()) + "/exe";
-  const std::string command = "POCL_KERNEL_CACHE=0 " + program + " '[exit]' > /dev/null";
-  CHECK(std::system(command.c_str()) == 0);
+  CHECK_NOTHROW(berth::run_tool({program, "[exit]"}, {.environment = {"POCL_KERNEL_CACHE=0"}}));
 }
 
 TEST_CASE("a thousand scalars and sizes need one compile", "[process]") {

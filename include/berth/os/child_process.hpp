@@ -251,7 +251,7 @@ private:
   std::unique_ptr<detail::process_group> group_ = std::make_unique<detail::process_group>();
   std::string unread_;
   std::size_t taken_ = 0;  ///< The start of `unread_` that has been read after all.
-  detail::excerpt messages_;
+  detail::abridged_text messages_;
   std::string failure_;
   std::int64_t call_start_ = 0;
 };

@@ -35,7 +35,7 @@ inline process_result run_tool(const std::vector<std::string>& arguments,
   if (result.end.status == 0 || (result.end.status && options.allows_any_status)) return result;
 
   // Some tools print their errors to the standard output.
-  detail::excerpt output;
+  detail::abridged_text output;
   if (result.messages.empty()) output.add(result.output);
   throw error{options.failure, detail::failure_text(arguments, detail::end_text(result.end),
                                                     result.messages + output.words())};

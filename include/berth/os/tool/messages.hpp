@@ -15,7 +15,7 @@ namespace berth::detail {
 
 /// The start and the end of a text of any length. A compiler's first error is at the start, and a
 /// crash's last words are at the end.
-class excerpt {
+class abridged_text {
 public:
   void add(std::string_view more) {
     kept_ += more;
@@ -80,7 +80,7 @@ inline std::string seconds_text(double seconds) {
 inline std::string failure_text(const std::vector<std::string>& arguments,
                                 std::string_view what_it_did, std::string_view messages) {
   messages = trimmed(messages);
-  excerpt command;
+  abridged_text command;
   command.add(command_text(arguments));
   return text({"'", arguments[0], "' ", what_it_did, messages.empty() ? "" : ":\n", messages,
                "\nThe command was: ", command.words()});

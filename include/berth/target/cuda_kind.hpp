@@ -105,6 +105,9 @@ BERTH_DETAIL_COLD inline bool cuda_runs_on(std::string_view compiled, std::strin
   return code.number <= hardware && (is_portable || code.number / 10 == hardware / 10);
 }
 
+/// Set once the program has read CUDA code that was compiled ahead. Devices then need no NVRTC.
+[[gnu::visibility("default")]] inline constinit atomic_cell<bool> has_saved_cuda_code{false};
+
 /// `given` with the kind's defaults for what it leaves out.
 inline target cuda_target(const target& given) {
   const target defaults = target::of<kinds::cuda>();

@@ -65,6 +65,7 @@ struct cuda {
       {"arch", attribute_type::text, "sm_75"},
       {"libs", attribute_type::list},
       {"max_threads", attribute_type::number, "1024"},
+      {"nvrtc", attribute_type::number, "0"},
   };
 };
 

@@ -113,7 +113,8 @@ public:
     const status result =
         api_.compile(unit.handle, static_cast<int>(pointers.size()), pointers.data());
     output made;
-    made.log = text({trimmed(fetch("nvrtcGetProgramLog", unit, api_.log_size, api_.get_log).c_str())});
+    made.log =
+        text({trimmed(fetch("nvrtcGetProgramLog", unit, api_.log_size, api_.get_log).c_str())});
     check("nvrtcCompileProgram", result, made.log);
     made.binary = fetch("nvrtcGetCUBIN", unit, api_.cubin_size, api_.get_cubin);
     if (made.binary.empty()) {
@@ -180,8 +181,9 @@ BERTH_DETAIL_COLD inline list<std::string> places_of(std::int64_t major) {
     const std::string name = text({"libnvrtc.so.", version});
     places.push_back(name);
     // The toolkit's installer leaves it to the user to tell the loader about its folder.
-    for (const std::string_view root : {environment_value("CUDA_HOME"), environment_value("CUDA_PATH"),
-                                        std::string_view{"/usr/local/cuda"}}) {
+    for (const std::string_view root :
+         {environment_value("CUDA_HOME"), environment_value("CUDA_PATH"),
+          std::string_view{"/usr/local/cuda"}}) {
       if (root.starts_with('/')) places.push_back(text({root, "/lib64/", name}));
     }
   }

@@ -36,9 +36,7 @@ inline constexpr status out_of_memory = 2;
 inline constexpr status stub_library = 34;
 inline constexpr status device_unavailable = 46;
 inline constexpr status no_device = 100;
-inline constexpr status invalid_image = 200;
 inline constexpr status no_binary_for_gpu = 209;
-inline constexpr status invalid_ptx = 218;
 inline constexpr status unsupported_ptx_version = 222;
 inline constexpr status not_found = 500;
 inline constexpr status not_ready = 600;
@@ -55,10 +53,15 @@ inline constexpr int device_shared_memory = 8;
 inline constexpr int device_capability_major = 75;
 inline constexpr int device_capability_minor = 76;
 inline constexpr int function_max_threads = 0;
+inline constexpr int function_max_dynamic_shared = 8;
 inline constexpr int jit_error_log = 5;
 inline constexpr int jit_error_log_bytes = 6;
 inline constexpr int memory_type_device = 2;
+inline constexpr int pointer_context = 1;
+inline constexpr int pointer_memory_type = 2;
 inline constexpr int pointer_device_ordinal = 9;
+inline constexpr int pointer_range_start = 11;
+inline constexpr int pointer_range_size = 12;
 
 inline constexpr unsigned stream_non_blocking = 1;
 inline constexpr unsigned event_blocking_sync = 1;
@@ -133,7 +136,6 @@ struct functions {
   status (*free_memory)(address);
   status (*allocate_pinned)(void**, size, unsigned);
   status (*free_pinned)(void*);
-  status (*address_range)(address*, size*, address);
   status (*pointer_attribute)(void*, int, address);
   status (*upload)(address, const void*, size, stream);
   status (*download)(void*, address, size, stream);
@@ -157,6 +159,7 @@ struct functions {
   status (*unload_module)(code_module);
   status (*get_function)(function*, code_module, const char*);
   status (*function_attribute)(int*, int, function);
+  status (*set_function_attribute)(function, int, int);
   status (*launch)(function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
                    stream, void**, void**);
 
@@ -196,7 +199,6 @@ BERTH_DETAIL_COLD functions functions_of(const Library& library) {
   library.bind(api.free_memory, "cuMemFree_v2");
   library.bind(api.allocate_pinned, "cuMemHostAlloc");
   library.bind(api.free_pinned, "cuMemFreeHost");
-  library.bind(api.address_range, "cuMemGetAddressRange_v2");
   library.bind(api.pointer_attribute, "cuPointerGetAttribute");
   library.bind(api.upload, "cuMemcpyHtoDAsync_v2");
   library.bind(api.download, "cuMemcpyDtoHAsync_v2");
@@ -218,6 +220,7 @@ BERTH_DETAIL_COLD functions functions_of(const Library& library) {
   library.bind(api.unload_module, "cuModuleUnload");
   library.bind(api.get_function, "cuModuleGetFunction");
   library.bind(api.function_attribute, "cuFuncGetAttribute");
+  library.bind(api.set_function_attribute, "cuFuncSetAttribute");
   library.bind(api.launch, "cuLaunchKernel");
   library.bind(api.create_graph, "cuGraphCreate");
   library.bind(api.destroy_graph, "cuGraphDestroy");

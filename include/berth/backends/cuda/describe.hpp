@@ -8,6 +8,8 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 namespace berth::detail::cu {
 
@@ -58,9 +60,10 @@ BERTH_DETAIL_COLD inline void choose_compiler(const driver& source, int capabili
       if (is_new) append_listed(reasons, {absence.what()}, "; ");
     }
   }
-  fail(errc::no_device,
-       {"there is no NVRTC for sm_", capability, " and a driver of CUDA ", source.version_text(),
-        ": ", reasons, ". Install one, or name its file in BERTH_NVRTC_LIBRARY"});
+  fail(errc::no_device, {"there is no NVRTC for sm_", capability, " and a driver of CUDA ",
+                         source.version_text(), ": ", reasons,
+                         ". Install one, name its file in BERTH_NVRTC_LIBRARY, or read an artifact "
+                         "file before making the executor"});
 }
 
 /// The target names the hardware, and no compiler yet.
@@ -80,6 +83,26 @@ BERTH_DETAIL_COLD inline device_info describe(const driver& source, size index) 
   info.target.set("arch", text({"sm_", capability_of(source, index)}));
   info.target.set("max_threads", text({source.attribute(index, device_max_threads)}));
   return info;
+}
+
+/// Throws `errc::no_device` with the reason if there is none.
+BERTH_DETAIL_COLD inline std::vector<device_info> usable_devices(const driver& source) {
+  std::vector<device_info> devices;
+  std::string reason;
+  for (size index = 0; index < source.device_count(); ++index) {
+    device_info info = describe(source, index);
+    try {
+      if (!nvrtc::is_turned_off())
+        choose_compiler(source, capability_of(source, index), info.target);
+    } catch (const error& absence) {
+      // One old card must not hide the others.
+      reason = absence.what();
+      if (!has_saved_cuda_code.load()) continue;
+    }
+    devices.push_back(std::move(info));
+  }
+  if (devices.empty()) fail(errc::no_device, {reason});
+  return devices;
 }
 
 }  // namespace berth::detail::cu

@@ -46,8 +46,9 @@ public:
     status result = api.init(0);
     if (result == success) result = api.count_devices(&count);
     if (result == stub_library) {
-      fail(errc::no_device, {library, " is the toolkit's stub, and no driver. Take its folder out "
-                                      "of the library path, and install the NVIDIA driver"});
+      fail(errc::no_device, {library,
+                             " is the toolkit's stub, and no driver. Take its folder out "
+                             "of the library path, and install the NVIDIA driver"});
     }
     if (result == no_device || (result == success && count == 0)) {
       fail(errc::no_device, {"the NVIDIA driver found no GPU. Check nvidia-smi, and the variable "
@@ -83,10 +84,11 @@ public:
 
   [[noreturn]] BERTH_DETAIL_COLD void fail_call(const char* call, status result) const {
     const errc code = code_of(result);
-    fail(code, {failure_text(call, result),
-                code == errc::device_lost
-                    ? ". The cause may be any work on this GPU, which this process can no longer use"
-                    : ""});
+    fail(code,
+         {failure_text(call, result),
+          code == errc::device_lost
+              ? ". The cause may be any work on this GPU, which this process can no longer use"
+              : ""});
   }
 
   [[nodiscard]] BERTH_DETAIL_COLD std::string failure_text(const char* call, status result) const {

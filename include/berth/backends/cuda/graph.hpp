@@ -80,16 +80,16 @@ private:
 
   struct updater {
     void launch(const kernel_call& call) {
-      owner.where_.check(
-          "cuGraphExecKernelNodeSetParams",
-          owner.where_.api().update_kernel_node(owner.executable_.get(), owner.nodes_[next++], &call));
+      owner.where_.check("cuGraphExecKernelNodeSetParams",
+                         owner.where_.api().update_kernel_node(owner.executable_.get(),
+                                                               owner.nodes_[next++], &call));
     }
 
     void set(const memory_set& row) {
-      owner.where_.check("cuGraphExecMemsetNodeSetParams",
-                         owner.where_.api().update_set_node(owner.executable_.get(),
-                                                            owner.nodes_[next++], &row,
-                                                            owner.where_.primary));
+      owner.where_.check(
+          "cuGraphExecMemsetNodeSetParams",
+          owner.where_.api().update_set_node(owner.executable_.get(), owner.nodes_[next++], &row,
+                                             owner.where_.primary));
     }
 
     void copy(address, address, size) { ++next; }

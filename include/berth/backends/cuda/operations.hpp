@@ -123,9 +123,10 @@ public:
       : where_(on.where), api_(on.where.api()), stream_(on.line.get()) {}
 
   void launch(const kernel_call& call) const {
-    where_.check("cuLaunchKernel", api_.launch(call.code, call.grid[0], call.grid[1], call.grid[2],
-                                               call.block[0], call.block[1], call.block[2],
-                                               call.shared_bytes, stream_, call.arguments, nullptr));
+    where_.check("cuLaunchKernel",
+                 api_.launch(call.code, call.grid[0], call.grid[1], call.grid[2], call.block[0],
+                             call.block[1], call.block[2], call.shared_bytes, stream_,
+                             call.arguments, nullptr));
   }
 
   void set(const memory_set& row) const {

@@ -55,7 +55,8 @@ BERTH_DETAIL_COLD inline bool carries_data(const opened_device& from, const open
   run(to, [&](stream queue) {
     to.where.check("cuMemsetD8Async", api.set_8(destination.start, 0, bytes, queue));
   });
-  run(to, [&](stream queue) { copy_between(from, source.start, to, destination.start, bytes, queue); });
+  run(to,
+      [&](stream queue) { copy_between(from, source.start, to, destination.start, bytes, queue); });
   run(to, [&](stream queue) {
     to.where.check("cuMemcpyDtoHAsync",
                    api.download(received.data(), destination.start, bytes, queue));
@@ -77,17 +78,19 @@ inline bool can_copy(const opened_device& from, const opened_device& to) {
 }
 
 /// The copy follows all that is in both streams, and later work in both follows it.
-inline position enqueue_copy(opened_device& from, address source, opened_device& to,
-                             address destination, size bytes) {
+inline fence enqueue_copy(opened_device& from, address source, opened_device& to,
+                          address destination, size bytes) {
   const current entered{to.where};
   try {
-    to.line.follow(from.line);
+    const shared<handoff>& earlier = to.line.follow(from.line);
     copy_between(from, source, to, destination, bytes, to.line.get());
     from.line.follow(to.line);
-    return to.line.advance();
-  } catch (...) {
+    return {to.line.advance(), earlier};
+  } catch (const error& cause) {
     to.line.drain();
-    throw;
+    // If `to` is the one that is lost, its next command says so.
+    if (cause.code() != errc::device_lost || from.index == to.index) throw;
+    fail(errc::device_failed, {cause.what()});
   }
 }
 

@@ -33,7 +33,8 @@ BERTH_DETAIL_COLD inline bool is_cut_short(std::string_view image) {
 }
 
 /// The context is current.
-BERTH_DETAIL_COLD inline owned_module load_image(const opened_device& on, const std::string& image) {
+BERTH_DETAIL_COLD inline owned_module load_image(const opened_device& on,
+                                                 const std::string& image) {
   if (image.empty() || is_cut_short(image)) {
     fail(errc::compile_failed, {"its binary is missing or cut short. Compile it again"});
   }
@@ -73,8 +74,8 @@ struct loaded_kernel {
     const std::string entry = gpu_entry_name(code.kernel, shape);
     const status result = on.where.api().get_function(&handle, image.get(), entry.c_str());
     if (result == not_found) {
-      fail(errc::compile_failed, {"its binary has no function ", entry,
-                                  ". Compile it again with this version of berth"});
+      fail(errc::compile_failed,
+           {"its binary has no function ", entry, ". Compile it again with this version of berth"});
     }
     on.where.check("cuModuleGetFunction", result);
     if (!code.kernel.formats.empty()) on.line.expect_output();

@@ -10,8 +10,8 @@
 namespace berth::detail::cu {
 
 /// Only copies with pinned memory are sure to run beside the host and beside other streams. The
-/// memory is a ring of chunks, so that the host fills one while the device reads another. One thread
-/// at a time uses it, with the context current.
+/// memory is a ring of chunks, so that the host fills one while the device reads another. One
+/// thread at a time uses it, with the context current.
 class pinned_ring {
 public:
   static constexpr size chunk_bytes = 2 << 20;
@@ -23,8 +23,8 @@ public:
     for (size done = 0; done < bytes.size();) {
       const std::span<std::byte> piece = take(bytes.size() - done);
       std::memcpy(piece.data(), bytes.data() + done, piece.size());
-      where_.check("cuMemcpyHtoDAsync",
-                   where_.api().upload(destination + done, piece.data(), piece.size(), line_.get()));
+      where_.check("cuMemcpyHtoDAsync", where_.api().upload(destination + done, piece.data(),
+                                                            piece.size(), line_.get()));
       last_uses_[chunk_] = line_.advance();
       done += piece.size();
     }

@@ -3,6 +3,7 @@
 
 #include <berth/backends/cuda/driver.hpp>
 #include <berth/core/list.hpp>
+#include <berth/core/pointers.hpp>
 #include <berth/os/thread.hpp>
 #include <berth/os/waiting.hpp>
 
@@ -14,6 +15,21 @@ namespace berth::detail::cu {
 /// Counts a stream's submissions from 1.
 using position = std::uint64_t;
 
+/// The event by which other streams follow one. It may outlive that stream.
+struct handoff final : counted {
+  place where;
+  owned_event signal;
+
+  /// Throws if its context has failed.
+  void check() const {
+    const current entered{where};
+    const status result = where.api().query_event(signal.get());
+    if (result == success || result == not_ready) return;
+    fail(errc::device_failed, {"the source of a copy is lost: ",
+                               where.source->failure_text("work in its stream", result)});
+  }
+};
+
 /// An event after each launch would cost a good part of the launch. So a fence is only a position,
 /// and an event, its mark, is recorded when somebody asks about a position that has none behind it.
 /// Any thread may call any member. `is_reached` and `wait` make the context current themselves.
@@ -22,7 +38,8 @@ public:
   BERTH_DETAIL_COLD explicit ordered_stream(const place& where) : where_(where) {
     const current entered{where};
     stream_ = {where, "cuStreamCreate", where.api().create_stream, stream_non_blocking};
-    handoff_ = {where, "cuEventCreate", where.api().create_event, event_disable_timing};
+    handoff_->where = where;
+    handoff_->signal = {where, "cuEventCreate", where.api().create_event, event_disable_timing};
   }
 
   [[nodiscard]] stream get() const { return stream_.get(); }
@@ -43,15 +60,17 @@ public:
   }
 
   /// Later work in this stream follows what is in `earlier` now, which may be on another device.
-  void follow(ordered_stream& earlier) const {
+  const shared<handoff>& follow(ordered_stream& earlier) const {
     // A wait holds on to what the event meant at the time, so one event serves every hand-off.
     const locked lock{earlier.mutex_};
+    const event signal = earlier.handoff_->signal.get();
     {
       const current entered{earlier.where_};
-      where_.check("cuEventRecord", api().record_event(earlier.handoff_.get(), earlier.get()));
+      where_.check("cuEventRecord", api().record_event(signal, earlier.get()));
     }
     const current entered{where_};
-    where_.check("cuStreamWaitEvent", api().stream_wait_event(get(), earlier.handoff_.get(), 0));
+    where_.check("cuStreamWaitEvent", api().stream_wait_event(get(), signal, 0));
+    return earlier.handoff_;
   }
 
   /// The driver hands over what kernels have printed when it is waited for, not when it is asked.
@@ -154,9 +173,26 @@ private:
   atomic_cell<bool> has_output_{false};
 
   mutex mutex_;
-  owned_event handoff_;
+  shared<handoff> handoff_{new handoff};
   list<marker> marks_;  ///< First those that are pending, in order.
   size pending_ = 0;
+};
+
+struct fence {
+  position at;
+  shared<handoff> source;  ///< After a copy from another stream, which fails if that one has.
+
+  [[nodiscard]] bool is_reached(ordered_stream& line) const {
+    const bool has_ended = line.is_reached(at);
+    if (source) source->check();
+    return has_ended;
+  }
+
+  void wait(ordered_stream& line) const {
+    if (is_reached(line)) return;
+    line.wait(at);
+    if (source) source->check();
+  }
 };
 
 }  // namespace berth::detail::cu

@@ -184,7 +184,8 @@ private:
 
     out_.open({"for (int done = 0; done < ", block_items, " && done < left; done += ", stage, ")"});
     define({"start"}, {"block * ", block_items, " + done"});
-    out_.line({substitute("const int count = left - done < $0 ? (int)(left - done) : $0;", {stage})});
+    out_.line(
+        {substitute("const int count = left - done < $0 ? (int)(left - done) : $0;", {stage})});
     write_stage(stage);
     out_.line({language_.barrier});
     write_rounds(stage);

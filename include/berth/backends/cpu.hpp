@@ -1,10 +1,10 @@
 // The host's processor: kernels as SIMD code from the program's own compiler, on a thread pool.
 #pragma once
 
-#include <berth/backends/cpu/irregular.hpp>
 #include <berth/backends/cpu/thread_pool.hpp>
 #include <berth/backends/host_block.hpp>
 #include <berth/core/list.hpp>
+#include <berth/ir/irregularity.hpp>
 #include <berth/ir/usage.hpp>
 #include <berth/kernel/irregular.hpp>
 #include <berth/runtime/backend.hpp>

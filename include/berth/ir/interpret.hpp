@@ -23,6 +23,20 @@ inline void check_launch_fits(const ir::function& kernel, const launch_range& ra
         " parameters, but the launch has rank ", range.rank, " and ", arguments, " arguments"});
 }
 
+/// One write for the whole line, so that the lines of different threads do not mix.
+inline void print_interpreted(const ir::function& kernel, const ir::instruction& print,
+                              const std::uint64_t* values) {
+  std::string_view rest = kernel.formats[print.immediate];
+  std::string line;
+  for (const ir::value_id id : print.operands()) {
+    const std::size_t gap = rest.find("{}");
+    append(line, {rest.substr(0, gap), value_text(kernel[id].type, values[id])});
+    rest.remove_prefix(gap + 2);
+  }
+  append(line, {rest, "\n"});
+  std::fwrite(line.data(), 1, line.size(), stdout);
+}
+
 }  // namespace berth::detail
 
 namespace berth::ir {
@@ -32,7 +46,7 @@ namespace berth::ir {
 inline void interpret(const function& kernel, const launch_range& range,
                       std::span<const host_argument> arguments) {
   detail::check_launch_fits(kernel, range, arguments.size());
-  detail::interpreter{kernel, arguments}.run(range);
+  detail::interpreter{kernel, arguments, &detail::print_interpreted}.run(range);
 }
 
 }  // namespace berth::ir

@@ -7,6 +7,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 namespace berth::detail {
 
@@ -42,6 +43,26 @@ BERTH_DETAIL_INLINE void pack_argument(std::uint64_t*& next, const host_argument
     *next++ = argument.bits;
   } else {
     pack_view(next, argument.memory, argument.view, parameter.rank, parameter.is_strided);
+  }
+}
+
+/// `address_of` gives an integer or a pointer for each memory.
+template <class Memory, class AddressOf>
+void pack_launch(std::uint64_t* next, const ir::function& kernel, const launch_range& range,
+                 const basic_argument<Memory>* argument, const AddressOf& address_of) {
+  pack_range(next, range, kernel.rank);
+  for (const ir::parameter& parameter : kernel.parameters) {
+    std::uint64_t& first = *next;
+    pack_argument(next, argument->template with<std::byte>(nullptr), parameter);
+    if (argument->memory != nullptr) {
+      const auto base = address_of(*argument->memory);
+      if constexpr (std::is_pointer_v<decltype(base)>) {
+        first += reinterpret_cast<std::uintptr_t>(base);
+      } else {
+        first += static_cast<std::uint64_t>(base);
+      }
+    }
+    ++argument;
   }
 }
 

@@ -1,6 +1,7 @@
 // The host's processor: kernels as SIMD code from the program's own compiler, on a thread pool.
 #pragma once
 
+#include <berth/backends/cpu/kernel.hpp>
 #include <berth/backends/cpu/thread_pool.hpp>
 #include <berth/backends/host_block.hpp>
 #include <berth/core/list.hpp>
@@ -17,23 +18,31 @@
 namespace berth {
 
 /// `cpu://?threads=N` sets the number of threads, which is otherwise that of the usable cores.
+/// `cpu://?kind=c` builds kernels as the program runs, if it includes <berth/backends/cpu_c.hpp>.
 struct cpu {};
 
 namespace detail {
 
-struct cpu_kernel {
-  native_code code;
-  bool has_fixed_cost;
-  double nanoseconds_per_item = -1;  ///< On one thread, as last seen. Negative until it has run.
-
-  irregularity irregular;
-  std::uint32_t runs = 0;
-  bool is_quicker_singly = false;
-};
-
 class cpu_device {
 public:
-  explicit cpu_device(int threads) : pool_(threads) {}
+  BERTH_DETAIL_COLD cpu_device(int threads, const device_uri& uri)
+      : generator_(cpu_generator_for(uri)), pool_(threads) {
+    if (generator_ != nullptr) generated_for_ = generator_->target_for(uri);
+  }
+
+  void describe(device_info& info) const {
+    if (generator_ != nullptr) info.target = generated_for_;
+  }
+
+  [[nodiscard]] BERTH_DETAIL_COLD cpu_kernel load(const artifact& code) const {
+    cpu_kernel kernel{code.native, has_fixed_cost(code.kernel)};
+    if (generator_ != nullptr) {
+      generator_->load(code, kernel);
+    } else if (code.native.run_singly != nullptr) {
+      kernel.irregular = irregularity_of(code.kernel);
+    }
+    return kernel;
+  }
 
   void launch(cpu_kernel& kernel, const launch_range& range,
               std::span<const basic_argument<host_block>> given) {
@@ -42,6 +51,7 @@ public:
       const host_block* const memory = given[slot].memory;
       arguments[slot] = given[slot].with(memory != nullptr ? memory->data() : nullptr);
     }
+    if (kernel.generated) kernel.generated->bind(range, arguments);
     call whole{kernel.code, arguments, range, 0};
     const std::int64_t items = range.size();
     const std::int64_t grain = kernel.code.grain;
@@ -141,6 +151,8 @@ private:
     return items;
   }
 
+  const cpu_generator* generator_;
+  target generated_for_;
   thread_pool pool_;
   list<host_argument> arguments_;
 };
@@ -156,23 +168,23 @@ struct backend_traits<cpu> {
   using executable = detail::cpu_kernel;
 
   static std::vector<device_info> enumerate() {
-    return detail::host_devices(name, target::of<kind>(), detail::processor_name(), "threads");
+    return detail::host_devices(name, target::of<kind>(), detail::processor_name(),
+                                "threads,kind,compiler,flags,keep,time_limit");
   }
 
   static device open(const device_uri& uri) {
     const auto threads = uri.number("threads", 1, 1024);
-    return device{threads ? static_cast<int>(*threads) : detail::usable_cores()};
+    return device{threads ? static_cast<int>(*threads) : detail::usable_cores(), uri};
   }
+
+  static void describe(const device& processor, device_info& info) { processor.describe(info); }
 
   static memory allocate(device&, std::size_t bytes) { return memory{bytes}; }
   static memory borrow(device&, std::span<std::byte> bytes) { return memory{bytes}; }
   static std::byte* host_address(memory& block) { return block.data(); }
 
-  static executable load(device&, const artifact& code) {
-    detail::cpu_kernel kernel{code.native, detail::has_fixed_cost(code.kernel), -1, {}};
-    if (code.native.run_singly != nullptr) kernel.irregular = detail::irregularity_of(code.kernel);
-    return kernel;
-  }
+  static executable load(device& processor, const artifact& code) { return processor.load(code); }
+  static detail::packed_entry direct_entry(executable& kernel) { return kernel.direct; }
 
   static void dispatch(device& processor, std::span<const command<cpu>> commands) {
     for (const command<cpu>& order : commands) {

@@ -69,6 +69,7 @@ public:
 
     if (has_lanes) {
       out_.line({"#if defined(LANES)"});
+      out_.line({"const int ", entry_, "_lanes = LANES;"});
       write_entry("", &shapes_);
       if (gathers_in_loop(kernel_, shapes_)) write_entry("_singly", nullptr);
       out_.line({"#else"});

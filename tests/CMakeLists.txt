@@ -23,6 +23,7 @@ function(berth_add_test name label)
     ENVIRONMENT_MODIFICATION BERTH_DEVICES=unset:)
 endfunction()
 
+add_subdirectory(cuda_stand_in)
 add_subdirectory(project)
 if(BERTH_BUILD_PROGRAMS)
   add_subdirectory(examples)

@@ -4,6 +4,7 @@
 #include <berth/core/error.hpp>
 #include <berth/target/emitter/emit.hpp>
 #include <berth/target/emitter/gpu.hpp>
+#include <berth/target/emitter/group_limits.hpp>
 #include <berth/target/kernel_cache.hpp>
 #include <berth/target/kinds.hpp>
 #include <berth/target/nvrtc.hpp>
@@ -119,6 +120,11 @@ BERTH_DETAIL_COLD inline gpu_shape cuda_shape(const ir::function& kernel, const 
   if (most < 1) {
     fail(errc::invalid_argument, {"max_threads of a cuda target is ", most, ". Give it 1 or more"});
   }
+  if (kernel.has_groups()) {
+    constexpr std::uint64_t static_shared_bytes = 48 << 10;
+    refuse_large_group(kernel, {most, {most, most, 1}}, static_shared_bytes);
+    return {kernel.group.size(), 1};
+  }
   return {capped(most, 256), wide_plan{kernel}.width()};
 }
 
@@ -155,6 +161,15 @@ BERTH_DETAIL_COLD inline std::string compile_cuda(const std::string& source,
   return binary;
 }
 
+BERTH_DETAIL_COLD inline std::string cuda_function(const ir::function& kernel, gpu_shape shape) {
+  // The bound keeps the compiler to as few registers as a group of this size can have.
+  const std::string head = text({cuda_dialect.entry, "__launch_bounds__(", shape.threads, ") "});
+  dialect language = cuda_dialect;
+  language.entry = head.c_str();
+  if (kernel.has_groups()) return emit_source(kernel, language);
+  return gpu_emitter{kernel, language, shape.threads}.emit();
+}
+
 /// All of the artifact but its binary.
 BERTH_DETAIL_COLD inline artifact write_cuda(const ir::function& kernel, const target& device) {
   const gpu_shape shape = cuda_shape(kernel, device);
@@ -162,8 +177,8 @@ BERTH_DETAIL_COLD inline artifact write_cuda(const ir::function& kernel, const t
   // NVRTC's defaults keep subnormals, and round quotients and square roots correctly.
   made.options = kernel.fast_math ? "--fmad=true" : "--fmad=false";
   made.entry = gpu_entry_name(kernel, shape);
-  made.source = text({"// Compile with ", made.options, "\n", cuda_prelude,
-                      gpu_emitter{kernel, cuda_dialect, shape.threads}.emit()});
+  made.source =
+      text({"// Compile with ", made.options, "\n", cuda_prelude, cuda_function(kernel, shape)});
   return made;
 }
 

@@ -56,11 +56,15 @@ template <class Sink>
     }
     return;
   }
-  launch_range threads = range;
-  std::int64_t& row = threads.extents[static_cast<size>(range.rank - 1)];
-  row = divide_up(row, code.shape.width);
-  const per_dimension group = group_for(threads, code.groups);
-  const per_dimension covered{group[0] * code.shape.width, group[1], group[2]};
+  per_dimension group{code.own_group.columns, code.own_group.rows, 1};
+  per_dimension covered{1, 1, 1};
+  if (!code.has_groups) {
+    launch_range threads = range;
+    std::int64_t& row = threads.extents[static_cast<size>(range.rank - 1)];
+    row = divide_up(row, code.shape.width);
+    group = group_for(threads, code.groups);
+    covered = {group[0] * code.shape.width, group[1], group[2]};
+  }
   for (grid_walker grids{range, covered, code.most_groups}; !grids.done(); grids.advance()) {
     launch_grid(sink, code, grids.piece(), 0, given, grids.groups(), group);
   }
@@ -68,7 +72,8 @@ template <class Sink>
 
 template <class Sink>
 void launch(Sink& sink, const loaded_kernel& code, const launch_range& range, arguments given) {
-  if (range.rank > 1 || code.is_reduction || range.extents[0] > code.most_groups) {
+  if (range.rank > 1 || code.is_reduction || code.has_groups ||
+      range.extents[0] > code.most_groups) {
     return launch_in_grids(sink, code, range, given);
   }
   // The usual launch gets by with one short division.
@@ -113,7 +118,8 @@ template <class Backend>
 bool may_be_long(const command<Backend>& order) {
   constexpr std::int64_t many = 4 << 20;
   if (order.type != command_type::launch) return order.bytes >= 4 * many;
-  return order.executable->may_be_long || order.range.size() >= many;
+  const loaded_kernel& code = *order.executable;
+  return code.may_be_long || order.range.size() >= (code.has_groups ? many / 1024 : many);
 }
 
 /// Puts operations into a stream. The context is current.

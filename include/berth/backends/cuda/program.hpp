@@ -62,8 +62,10 @@ struct loaded_kernel {
       : words(entry_words(code.kernel)),
         shape(cuda_shape(code.kernel, code.target)),
         is_reduction(reduces(code.kernel)),
+        own_group(code.kernel.group),
+        has_groups(code.kernel.has_groups()),
         may_be_long(!has_fixed_cost(code.kernel)),
-        groups{capped(shape.threads, on.groups.items), on.groups.sizes},
+        groups{shape.threads, on.groups.sizes},
         most_groups(on.most_groups) {
     if (words.size() > most_words) {
       fail(errc::unsupported, {"its arguments take ", 8 * words.size(), " bytes, but CUDA allows ",
@@ -78,12 +80,22 @@ struct loaded_kernel {
            {"its binary has no function ", entry, ". Compile it again with this version of berth"});
     }
     on.where.check("cuModuleGetFunction", result);
+    int allowed = 0;
+    on.where.check("cuFuncGetAttribute",
+                   on.where.api().function_attribute(&allowed, function_max_threads, handle));
+    if (allowed < shape.threads) {
+      fail(errc::unsupported,
+           {"it was compiled for groups of ", shape.threads, " threads, but the device runs ",
+            allowed, " in a group of this kernel. Use a smaller group or max_threads"});
+    }
     if (!code.kernel.formats.empty()) on.line.expect_output();
   }
 
   list<entry_word> words;
   gpu_shape shape;
   bool is_reduction;
+  ir::group_shape own_group;
+  bool has_groups;
   bool may_be_long;
   group_limits groups;
   std::int64_t most_groups;

@@ -16,15 +16,17 @@ namespace berth::detail {
 
 /// How a kernel's items are dealt out, on which its source and its launches agree.
 struct gpu_shape {
-  std::int64_t threads;  ///< In a group: exactly so many in a reduction, and else at most.
+  std::int64_t threads;  ///< In a group: at most so many if the items are independent.
   std::int64_t width;    ///< How many items along the last axis one thread runs.
 };
 
 /// The name holds the shape, so a stored binary cannot be launched with another one.
 BERTH_DETAIL_COLD inline std::string gpu_entry_name(const ir::function& kernel, gpu_shape shape) {
+  if (kernel.has_groups()) return entry_name(kernel);
   return text({entry_name(kernel), "_", shape.threads, "x", shape.width});
 }
 
+/// For kernels without groups of their own.
 class gpu_emitter {
 public:
   gpu_emitter(const ir::function& kernel, const dialect& language, std::int64_t threads)
@@ -39,8 +41,7 @@ public:
         wide_item_(without_yields(plan_.without_accesses())) {}
 
   [[nodiscard]] BERTH_DETAIL_COLD std::string emit() && {
-    out_.open({language_.entry, "__launch_bounds__(", shape_.threads, ") ",
-               gpu_entry_name(kernel_, shape_), "(", parameters(), ")"});
+    out_.open({language_.entry, gpu_entry_name(kernel_, shape_), "(", parameters(), ")"});
     if (reduces(kernel_)) {
       write_block();
     } else {

@@ -1,0 +1,5 @@
+berth_use_nvrtc(${name})
+target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/examples)
+if(BERTH_CUDA_HEADERS)
+  target_include_directories(${name} SYSTEM PRIVATE ${BERTH_CUDA_HEADERS})
+endif()

@@ -103,8 +103,8 @@ void damaged_artifact(rig<B>& on) {
   on.device.wait();
   using types = signature_for<std::remove_const_t<decltype(kernels::number)>, box<1>, reductions<>,
                               decltype(out.all())>;
-  const artifact& code =
-      on.state.kernels.find(launcher<types, B>::code, kernels::number.name())->built;
+  loaded_kernel& traced = *on.state.kernels.find(launcher<types, B>::code, kernels::number.name());
+  const artifact& code = on.state.backend->compile(traced.built, on.info().target);
   try {
     launch_damaged(on.state, code, out);
   } catch (const std::exception&) {

@@ -4,6 +4,7 @@
 #include <berth/testing/conformance/devices.hpp>
 #include <berth/testing/conformance/failures.hpp>
 #include <berth/testing/conformance/formulas.hpp>
+#include <berth/testing/conformance/groups.hpp>
 #include <berth/testing/conformance/integers.hpp>
 #include <berth/testing/conformance/language.hpp>
 #include <berth/testing/conformance/launches.hpp>
@@ -44,8 +45,8 @@ public:
   explicit ladder(std::string_view filter) : filter_(filter) {
     add_level({memory_rungs<B>()});
     add_level({ordering_rungs<B>()});
-    add_level({launch_rungs<B>(), language_rungs<B>(), failure_rungs<B>()});
-    add_level({integer_rungs<B>(), real_rungs<B>(), formula_rungs<B>()});
+    add_level({launch_rungs<B>(), language_rungs<B>(), group_rungs<B>(), failure_rungs<B>()});
+    add_level({integer_rungs<B>(), real_rungs<B>(), formula_rungs<B>(), group_sum_rungs<B>()});
     add_level({recording_rungs<B>()});
     add_level({device_rungs<B>()});
     if (!results_.empty()) return;

@@ -106,12 +106,19 @@ void buffer_slots(rig<B>& on) {
     buffers.emplace_back(on.device, "x", extent{100 + index});
   }
   const slot<view<word, affinity<dynamic, B>>> given;
-  const auto once = on.device.record(
-      [&] { on.device.launch(kernels::advance, given.extent(), word{9}, given); }, given);
+  const auto both = on.device.record(
+      [&] {
+        on.device.launch(kernels::advance, given.extent(), word{9}, given);
+        on.device.launch(kernels::advance, extent{1}, word{4}, given);
+      },
+      given);
   for (std::size_t turn = 0; turn < 30; ++turn) {
     guarded<word, B>& x = buffers[turn < 10 ? turn % 2 : turn % 10];
-    once(x.all());
-    expect_advance(9, x);
+    for (int replay = 0; replay < 2; ++replay) {
+      both(x.all());
+      expect_advance(9, x);
+      x(0) = x(0) * 31 + 4;
+    }
   }
   for (guarded<word, B>& x : buffers) {
     x.check({"replays that were given ten buffers of different sizes in turn"});
@@ -199,10 +206,14 @@ void failed_replay(rig<B>& on) {
     stray.submit();
     on.device.launch(kernels::advance, extent{64}, word{1}, after.all());
   });
-  const std::optional<error> reported = error_from([&] { three().wait(); });
-  expect(reported.has_value(), {"the second of a replay's three launches failed with no error"});
-  expect_advance(1, before);
-  before.check({"the launch before the one that failed in a replay"});
+  std::optional<error> reported;
+  // A backend is asked to prepare a recording at its second replay.
+  for (int replay = 0; replay < 2; ++replay) {
+    reported = error_from([&] { three().wait(); });
+    expect(reported.has_value(), {"the second of a replay's three launches failed with no error"});
+    expect_advance(1, before);
+    before.check({"the launch before the one that failed in a replay"});
+  }
   // A queue of the backend's own may learn of the failure only after all three.
   if (on.state.backend->own_queue != nullptr) return;
   after.check({"the launch after the one that failed in a replay"});

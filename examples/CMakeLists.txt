@@ -7,6 +7,8 @@ foreach(name berth-devices saxpy two_devices conjugate_gradient groups)
   target_link_libraries(${name} PRIVATE berth::berth)
 endforeach()
 
+add_subdirectory(berth-conformance)
+
 add_custom_target(demo
   COMMAND denoise --output=${PROJECT_BINARY_DIR}/denoised.png
   COMMENT "Denoising a test picture"

@@ -35,5 +35,7 @@
 #define BERTH_DETAIL_FLATTEN
 #endif
 
+#define BERTH_DETAIL_SELDOM(condition) __builtin_expect(!!(condition), 0)
+
 // Code that runs once or on failure. Every program compiles it, so it is kept small and apart.
 #define BERTH_DETAIL_COLD __attribute__((cold, noinline))

@@ -29,12 +29,16 @@ BERTH_DETAIL_THROUGH inline void walk_row(typename Set::context& state, std::int
     std::int64_t item = Aligned ? begin & -width : begin;
     do {
       if (!Aligned || item >= begin) {
-        for (const std::int64_t last = end - width; item <= last; item += width) {
-          column = compute<binary::add>(item, gap);
+        // With the column as the one counter, a short body has no second one to step.
+        const std::int64_t whole = (end - item) & -width;
+        column = compute<binary::add>(item, gap);
+        const std::int64_t last_column = compute<binary::add>(column, whole);
+        for (; column != last_column; column = compute<binary::add>(column, width)) {
           state.active = {expanded<bool>(true), true};
-          visit(item);
+          visit(compute<binary::subtract>(column, gap));
         }
-        if (item == end) return;
+        item += whole;
+        if (__builtin_expect(item == end, true)) return;
       }
       const auto left = static_cast<std::int32_t>(end - item < width ? end - item : width);
       state.active = {compare_lane_numbers<binary::less>(left), false};

@@ -25,8 +25,8 @@ struct loaded_kernel {
   const char* name = nullptr;
   loaded_kernel* next = nullptr;
 
-  /// The range, extents and scalars of the latest launch that was short and in bounds. One that has
-  /// the same may be called directly. Only the thread that has entered the queue touches it.
+  /// The packed words of the latest launch that was short and in bounds. One with the same range,
+  /// extents and scalars may be called directly. Only the thread that has entered the queue touches it.
   list<std::uint64_t> approved;
   std::uint64_t scalar_mask = 0;  ///< All ones if scalars matter to the bounds.
 

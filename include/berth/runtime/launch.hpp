@@ -151,20 +151,13 @@ inline any_command launch_command(const loaded_kernel& kernel, const launch_rang
   return order;
 }
 
-/// Lets launches like this one be called directly. `launcher` reads the words in the same order.
+/// Lets launches like this one be called directly. Each brings its own addresses.
 inline void approve(loaded_kernel& kernel, const task& work) {
   std::uint64_t* next = kernel.approved.data();
-  for (std::size_t axis = 0; axis < static_cast<std::size_t>(work.range.rank); ++axis) {
-    *next++ = to_bits(work.range.origin[axis]);
-    // One more, so that the zeros of a new kernel approve nothing.
-    *next++ = to_bits(work.range.extents[axis]) + 1;
-  }
+  pack_range(next, work.range, work.range.rank);
   for (std::size_t slot = 0; slot < work.arguments.size(); ++slot) {
-    const any_argument& argument = work.arguments[slot];
-    if (argument.view.rank == 0) *next++ = argument.bits;
-    for (std::size_t axis = 0; axis < static_cast<std::size_t>(argument.view.rank); ++axis) {
-      *next++ = to_bits(argument.view.extents[axis]);
-    }
+    pack_argument(next, work.arguments[slot].with<std::byte>(nullptr),
+                  kernel.built.kernel.parameters[slot]);
   }
 }
 

@@ -56,35 +56,37 @@ BERTH_DETAIL_INLINE void put_argument(any_argument*& next, const X& x) {
   }
 }
 
+/// Whether `x` has the next approved words, in all that bounds can depend on.
 template <class X>
-BERTH_DETAIL_INLINE void put_argument(std::uint64_t*& next, const X& x) {
-  if constexpr (Buffer<X>) {
-    const region& elements = insider::region_of(x);
-    pack_view(next, elements.memory->host, elements.view, X::rank, view_for<X>::is_strided);
-  } else {
-    put_bits(next, x);
-  }
-}
-
-/// Not zero if `x` differs from the next approved words in something that bounds can depend on.
-template <class X>
-BERTH_DETAIL_INLINE std::uint64_t difference_from(const std::uint64_t*& next,
-                                                  [[maybe_unused]] std::uint64_t scalar_mask,
-                                                  const X& x) {
-  std::uint64_t differing = 0;
+BERTH_DETAIL_INLINE bool agrees(const std::uint64_t*& next, [[maybe_unused]] std::uint64_t scalar_mask,
+                                const X& x) {
   if constexpr (Buffer<X>) {
 #pragma GCC unroll 4
     for (std::size_t axis = 0; axis < X::rank; ++axis) {
-      differing |= *next++ ^ to_bits(insider::region_of(x).view.extents[axis]);
+      if (BERTH_DETAIL_SELDOM(next[1 + axis] != to_bits(insider::region_of(x).view.extents[axis]))) return false;
     }
+    next += words_for(parameter_for<X>::description);
   } else if constexpr (std::is_floating_point_v<X>) {
     ++next;
   } else if constexpr (!is_constant<X>) {
     for (const bits_of_argument<X> bits{x}; const std::uint64_t word : bits.words) {
-      differing |= (*next++ ^ word) & scalar_mask;
+      if (BERTH_DETAIL_SELDOM(((*next++ ^ word) & scalar_mask) != 0)) return false;
     }
   }
-  return differing;
+  return true;
+}
+
+/// Writes what may differ between two launches that agree.
+template <class X>
+BERTH_DETAIL_INLINE void refresh(std::uint64_t*& next, const X& x) {
+  if constexpr (Buffer<X>) {
+    const region& elements = insider::region_of(x);
+    *next = reinterpret_cast<std::uintptr_t>(elements.memory->host) + to_bits(elements.view.offset);
+    next += 1 + X::rank;
+    if (view_for<X>::is_strided) pack_axes(next, elements.view.strides, X::rank);
+  } else {
+    put_bits(next, x);
+  }
 }
 
 template <class X>
@@ -92,18 +94,19 @@ BERTH_DETAIL_INLINE void note_memory(const allocation**& next, const X& x) {
   if constexpr (Buffer<X>) *next++ = insider::region_of(x).memory.get();
 }
 
-/// The one device that the blocks are on, if that is plain to see and no two of them can overlap.
+/// Whether the blocks are on one device, and no two of them can overlap.
 template <std::size_t Count>
-BERTH_DETAIL_INLINE device_state* plain_device(const allocation* const (&blocks)[Count]) {
+BERTH_DETAIL_INLINE bool are_plain(const allocation* const (&blocks)[Count]) {
 #pragma GCC unroll 16
   for (std::size_t a = 0; a < Count; ++a) {
-    if (blocks[a] == nullptr || blocks[a]->device != blocks[0]->device) return nullptr;
+    if (BERTH_DETAIL_SELDOM(blocks[a] == nullptr)) return false;
+    if (BERTH_DETAIL_SELDOM(blocks[a]->device != blocks[0]->device)) return false;
 #pragma GCC unroll 16
     for (std::size_t b = 0; b < a; ++b) {
-      if (blocks[a]->space == blocks[b]->space) return nullptr;
+      if (BERTH_DETAIL_SELDOM(blocks[a]->space == blocks[b]->space)) return false;
     }
   }
-  return blocks[0]->device;
+  return true;
 }
 
 template <class Signature, class B, class Native = native_set<Signature>>
@@ -144,14 +147,13 @@ private:
                                               const range_type& indices,
                                               const Arguments&... arguments) {
     const std::uint64_t* next = kernel.approved.data();
-    std::uint64_t differing = 0;
 #pragma GCC unroll 4
     for (int axis = 0; axis < Signature::rank; ++axis) {
-      differing |= *next++ ^ to_bits(indices.origin()[axis]);
-      differing |= *next++ ^ (to_bits(indices.extent()[axis]) + 1);
+      if (BERTH_DETAIL_SELDOM(next[axis] != to_bits(indices.origin()[axis]))) return false;
+      if (BERTH_DETAIL_SELDOM(next[Signature::rank + axis] != to_bits(indices.extent()[axis]))) return false;
     }
-    ((differing |= difference_from(next, kernel.scalar_mask, arguments)), ...);
-    return differing == 0;
+    next += 2 * Signature::rank;
+    return (agrees(next, kernel.scalar_mask, arguments) && ...);
   }
 
   /// Whatever is unusual, mistakes included, returns false and is left to `submit`.
@@ -162,22 +164,20 @@ private:
     const allocation* blocks[(std::size_t{Buffer<Arguments>} + ...)];
     const allocation** next_block = blocks;
     (note_memory(next_block, arguments), ...);
-    device_state* const device = plain_device(blocks);
-    if (device == nullptr || !within.includes(*device)) return false;
+    if (BERTH_DETAIL_SELDOM(!are_plain(blocks))) return false;
+    device_state* const device = blocks[0]->device;
+    if (BERTH_DETAIL_SELDOM(!within.includes(*device))) return false;
 
-    const loaded_kernel* const kernel = device->kernels.find(code, name);
+    loaded_kernel* const kernel = device->kernels.find(code, name);
     gate::pass* const entered = kernel != nullptr ? device->line.try_enter() : nullptr;
-    if (entered == nullptr) return false;
+    if (BERTH_DETAIL_SELDOM(entered == nullptr)) return false;
     if (!is_approved(*kernel, indices, arguments...)) {
       gate::leave(entered);
       return false;
     }
-    launch_range range;
-    set_range(range, indices);
-    std::uint64_t words[Signature::words];
-    std::uint64_t* next = words;
-    pack_range(next, range, Signature::rank);
-    (put_argument(next, arguments), ...);
+    std::uint64_t* const words = kernel->approved.data();
+    std::uint64_t* next = words + 2 * Signature::rank;
+    (refresh(next, arguments), ...);
     run_packed<Signature, Native>(words, 0, indices.extent().size());
     gate::leave(entered);
     return true;

@@ -42,9 +42,9 @@ public:
   BERTH_DETAIL_INLINE void add(const context& state, std::int64_t item, const Result& result) {
     const std::uint64_t group = to_bits(item) / Set::width % groups;
     const auto other = lift<T, Set>({}, result);
-    const varying<T> held{values_.held[group]};
+    const varying<T> held{Set::template load<T>(state, &values_.held[group])};
     if constexpr (keeps_index(Op)) {
-      const varying<std::int64_t> held_index{indices_.held[group]};
+      const varying<std::int64_t> held_index{Set::template load<std::int64_t>(state, &indices_.held[group])};
       const value<Set, std::int64_t, spread::contiguous> index{{item}};
       const auto winner = select(displaces<Op>(held, held_index, other, index), index, held_index);
       Set::template store<std::int64_t>(state, &indices_.held[group], winner.raw);

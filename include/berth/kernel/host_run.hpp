@@ -82,22 +82,27 @@ BERTH_DETAIL_THROUGH inline void walk(typename Set::context& state, std::int64_t
   }
 }
 
-template <class Signature, class Set, std::size_t... I, class Call>
+template <class Signature, class Set, std::size_t... I, class Before>
 BERTH_DETAIL_THROUGH inline void reduce_blocks(typename Set::context& state, std::int64_t begin,
                                                std::int64_t end, std::index_sequence<I...>,
-                                               const Call& call) {
+                                               const Before& before) {
   using ops = typename Signature::reduced_by;
   std::tuple<block_accumulator<Set, ops::ops[I], result_type<Signature, Set, I>>...> accumulators;
-  const auto visit = [&](std::int64_t item) BERTH_DETAIL_THROUGH {
-    const auto returned = call(item);
-    (std::get<I>(accumulators).add(state, item, result_at<I>(returned)), ...);
-  };
   const address destinations[] = {
       state.words[Signature::first_destination + I * words_for(Signature::destination)]...};
   while (begin < end) {
     const std::int64_t block_end = end - begin > block_items ? begin + block_items : end;
     (std::get<I>(accumulators).reset(state), ...);
-    walk<Set, Signature::rank, true>(state, begin, block_end, visit);
+    // With one lambda more around the body, g++ would leave the views and the mask in memory.
+    Signature::template with_arguments<Set>(
+        state, [&](const auto&... arguments) BERTH_DETAIL_THROUGH {
+          const auto visit = [&](std::int64_t number) BERTH_DETAIL_THROUGH {
+            before(number);
+            const auto returned = typename Signature::body{}(item<Set, Signature::rank>{state}, arguments...);
+            (std::get<I>(accumulators).add(state, number, result_at<I>(returned)), ...);
+          };
+          walk<Set, Signature::rank, true>(state, begin, block_end, visit);
+        });
     (std::get<I>(accumulators).fold_into(destinations[I], begin / block_items), ...);
     begin = block_end;
   }
@@ -107,20 +112,18 @@ BERTH_DETAIL_THROUGH inline void reduce_blocks(typename Set::context& state, std
 template <class Signature, class Set, class Before>
 BERTH_DETAIL_THROUGH inline void run_items(typename Set::context& state, std::int64_t begin,
                                            std::int64_t end, const Before& before) {
-  Signature::template with_arguments<Set>(
-      state, [&](const auto&... arguments) BERTH_DETAIL_THROUGH {
-        const auto call = [&](std::int64_t number) BERTH_DETAIL_THROUGH {
-          before(number);
-          return typename Signature::body{}(item<Set, Signature::rank>{state}, arguments...);
-        };
-        constexpr std::size_t results = Signature::reduced_by::count;
-        if constexpr (results == 0) {
-          walk<Set, Signature::rank, false>(state, begin, end, call);
-        } else {
-          reduce_blocks<Signature, Set>(state, begin, end, std::make_index_sequence<results>{},
-                                        call);
-        }
-      });
+  if constexpr (constexpr std::size_t results = Signature::reduced_by::count; results > 0) {
+    reduce_blocks<Signature, Set>(state, begin, end, std::make_index_sequence<results>{}, before);
+  } else {
+    Signature::template with_arguments<Set>(
+        state, [&](const auto&... arguments) BERTH_DETAIL_THROUGH {
+          const auto visit = [&](std::int64_t number) BERTH_DETAIL_THROUGH {
+            before(number);
+            return typename Signature::body{}(item<Set, Signature::rank>{state}, arguments...);
+          };
+          walk<Set, Signature::rank, false>(state, begin, end, visit);
+        });
+  }
 }
 
 template <class Signature, class Set>

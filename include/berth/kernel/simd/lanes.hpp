@@ -177,7 +177,7 @@ struct lanes {
     if constexpr (std::is_same_v<Place, address>) {
       return load_from<T>(place);
     } else if constexpr (std::is_pointer_v<Place>) {
-      return *place;
+      return copied(*place);
     } else {
       return load_pack<T>(place, state.active);
     }
@@ -211,8 +211,7 @@ struct lanes {
   template <class T, class Place, class Raw>
   BERTH_DETAIL_INLINE static void store(const context& state, const Place& place, const Raw& a) {
     if constexpr (std::is_pointer_v<Place>) {
-      *place =
-          state.active.is_full ? expanded<T>(a) : blend(state.active.mask, expanded<T>(a), *place);
+      copy_to(*place, state.active.is_full ? expanded<T>(a) : blend(state.active.mask, expanded<T>(a), *place));
     } else {
       store_pack<T>(place, state.active, expanded<T>(a));
     }

@@ -89,6 +89,18 @@ BERTH_DETAIL_INLINE pack_of<Lane, Parts...> counting(Lane first, std::index_sequ
                                           static_cast<bits>(first))...}};
 }
 
+/// Register by register. g++ copies a whole pack in halves of registers, and a load that follows
+/// then waits for both.
+template <class Lane, std::size_t... Parts>
+BERTH_DETAIL_INLINE pack_of<Lane, Parts...> copied(const pack_of<Lane, Parts...>& a) {
+  return {{a.part[Parts]...}};
+}
+
+template <class Lane, std::size_t... Parts>
+BERTH_DETAIL_INLINE void copy_to(pack_of<Lane, Parts...>& place, const pack_of<Lane, Parts...>& a) {
+  ((place.part[Parts] = a.part[Parts]), ...);
+}
+
 // Any raw value of type `T`, with a number in each lane.
 
 template <class T>

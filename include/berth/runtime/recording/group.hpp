@@ -272,11 +272,14 @@ private:
     // Borrowed memory may be another argument's too, under another name.
     if (!is_large || !view.is_overwritten || !view.is_alone || argument.memory->borrowed != nullptr)
       return false;
+    // Its room is its alone, since one tile's result leaves while the next is begun.
+    const std::size_t writer = std::exchange(view.first_user, 0);
     view.last_user = plan.members.size();
     if (!give_room(program, plan, slot, {})) return false;
     for (const tile_program::temporary& each : program.temporaries) {
       if (each.slot == slot) program.results.push_back(each);
     }
+    program.results.back().first_member = writer;
     return true;
   }
 

@@ -76,7 +76,17 @@ inline void prefetch_part(const host_argument& stream, std::int64_t begin, std::
   for (std::int64_t byte = (begin * size + 63) & -64; byte < end * size; byte += 64) {
     __builtin_prefetch(
         reinterpret_cast<const void*>(first + to_bits(byte)));  // NOLINT(performance-no-int-to-ptr)
+    // g++ takes a function that only prefetches for one that does nothing, and drops its calls.
+    asm volatile("");
   }
+}
+
+/// Writes the items from `begin` to `end` of a tile that starts at element `first` of the view.
+inline void stream_part(const host_argument& result, std::int64_t first, const std::byte* tile,
+                        std::int64_t begin, std::int64_t end) {
+  const std::int64_t size = result.view.element_size;
+  stream_bytes(result.memory + result.view.offset + (first + begin) * size, tile + begin * size,
+               static_cast<std::size_t>((end - begin) * size));
 }
 
 /// The `run` of a fused kernel's native code. Its first argument points to the program.
@@ -97,7 +107,7 @@ inline void run_tiles(const host_argument* fused, const launch_range& range, std
   const std::int64_t skipped = first_element_of(range);
   const std::int64_t share =
       divide_up(program.tile, static_cast<std::int64_t>(program.members.size()));
-  for (; begin < end; begin += program.tile) {
+  for (const std::int64_t first = begin; begin < end; begin += program.tile) {
     const std::int64_t tile_end = end - begin < program.tile ? end : begin + program.tile;
     for (const auto [word, room, element_size] : program.private_arguments) {
       words[word] = reinterpret_cast<std::uintptr_t>(scratch) +
@@ -114,14 +124,21 @@ inline void run_tiles(const host_argument* fused, const launch_range& range, std
       for (const std::size_t stream : program.streams) {
         prefetch_part(fused[stream], ahead, ahead + share);
       }
+      // The last tile's results leave bit by bit, so that memory works while the members compute.
+      for (const tile_program::temporary& result : program.results) {
+        if (begin == first || at > result.first_member) continue;
+        const auto boundary = [&](std::size_t part) {
+          return static_cast<std::int64_t>(to_bits(program.tile) * part / (result.first_member + 1)) & -64;
+        };
+        stream_part(fused[result.slot], skipped + begin - program.tile,
+                    scratch + result.room * program.tile, boundary(at), boundary(at + 1));
+      }
       const tile_program::member& each = program.members[at];
       each.run(words + each.first_word, begin, tile_end);
     }
     for (const tile_program::temporary& result : program.results) {
-      const layout& view = fused[result.slot].view;
-      stream_bytes(fused[result.slot].memory + view.offset + (skipped + begin) * view.element_size,
-                   scratch + result.room * program.tile,
-                   static_cast<std::size_t>((tile_end - begin) * view.element_size));
+      if (tile_end != end) break;
+      stream_part(fused[result.slot], skipped + begin, scratch + result.room * program.tile, 0, end - begin);
     }
   }
   if (!program.results.empty()) end_streaming();

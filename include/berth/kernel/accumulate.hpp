@@ -44,7 +44,8 @@ public:
     const auto other = lift<T, Set>({}, result);
     const varying<T> held{Set::template load<T>(state, &values_.held[group])};
     if constexpr (keeps_index(Op)) {
-      const varying<std::int64_t> held_index{Set::template load<std::int64_t>(state, &indices_.held[group])};
+      const varying<std::int64_t> held_index{
+          Set::template load<std::int64_t>(state, &indices_.held[group])};
       const value<Set, std::int64_t, spread::contiguous> index{{item}};
       const auto winner = select(displaces<Op>(held, held_index, other, index), index, held_index);
       Set::template store<std::int64_t>(state, &indices_.held[group], winner.raw);

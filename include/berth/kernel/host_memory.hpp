@@ -24,13 +24,17 @@ BERTH_DETAIL_INLINE address scaled(std::int64_t count, std::int64_t step) {
   return static_cast<address>(count) * static_cast<address>(step);
 }
 
+/// Read as a pointer and not as a number, so that g++ steps one register for all of the views.
+using word_pointer [[gnu::may_alias]] = std::byte*;
+
 /// A view as host code holds it while a kernel runs.
 template <class T, int Rank, bool Strided>
 struct host_view {
   static constexpr std::int64_t element_size = sizeof(T);
 
   /// From its words, as packing.hpp lays them out.
-  BERTH_DETAIL_INLINE explicit host_view(const std::uint64_t* words) : first(words[0]) {
+  BERTH_DETAIL_INLINE explicit host_view(const std::uint64_t* words)
+      : first(*reinterpret_cast<const word_pointer*>(words)) {
     std::int64_t packed_step = element_size;
 #pragma GCC unroll 4
     for (int axis = Rank - 1; axis >= 0; --axis) {
@@ -41,7 +45,7 @@ struct host_view {
     }
   }
 
-  address first;
+  std::byte* first;
   std::int64_t extents[Rank];
   std::int64_t steps[Rank];  ///< In bytes.
 };

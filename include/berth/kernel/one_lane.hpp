@@ -97,7 +97,7 @@ struct one_lane {
 
   template <class View, class... Indices>
   BERTH_DETAIL_INLINE static address locate(const context&, const View& view, Indices... indices) {
-    address at = view.first;
+    auto at = reinterpret_cast<address>(view.first);
     int axis = 0;
     ((at += scaled(indices, view.steps[axis++])), ...);
     return at;

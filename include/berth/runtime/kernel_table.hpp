@@ -26,7 +26,8 @@ struct loaded_kernel {
   loaded_kernel* next = nullptr;
 
   /// The packed words of the latest launch that was short and in bounds. One with the same range,
-  /// extents and scalars may be called directly. Only the thread that has entered the queue touches it.
+  /// extents and scalars may be called directly. Only the thread that has entered the queue touches
+  /// it.
   list<std::uint64_t> approved;
   std::uint64_t scalar_mask = 0;  ///< All ones if scalars matter to the bounds.
 

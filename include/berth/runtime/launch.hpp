@@ -19,7 +19,7 @@ struct scope {
   bool waits_next = false;   ///< The caller is about to wait for what it submits.
 
   [[nodiscard]] BERTH_DETAIL_INLINE bool includes(const device_state& device) const {
-    return only == &device || (only == nullptr && kin == device.kin.get());
+    return __builtin_expect(only == &device, true) || (only == nullptr && kin == device.kin.get());
   }
 
   /// `what` names the buffer in the error.

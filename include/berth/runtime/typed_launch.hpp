@@ -58,12 +58,13 @@ BERTH_DETAIL_INLINE void put_argument(any_argument*& next, const X& x) {
 
 /// Whether `x` has the next approved words, in all that bounds can depend on.
 template <class X>
-BERTH_DETAIL_INLINE bool agrees(const std::uint64_t*& next, [[maybe_unused]] std::uint64_t scalar_mask,
-                                const X& x) {
+BERTH_DETAIL_INLINE bool agrees(const std::uint64_t*& next,
+                                [[maybe_unused]] std::uint64_t scalar_mask, const X& x) {
   if constexpr (Buffer<X>) {
 #pragma GCC unroll 4
     for (std::size_t axis = 0; axis < X::rank; ++axis) {
-      if (BERTH_DETAIL_SELDOM(next[1 + axis] != to_bits(insider::region_of(x).view.extents[axis]))) return false;
+      if (BERTH_DETAIL_SELDOM(next[1 + axis] != to_bits(insider::region_of(x).view.extents[axis])))
+        return false;
     }
     next += words_for(parameter_for<X>::description);
   } else if constexpr (std::is_floating_point_v<X>) {
@@ -150,7 +151,8 @@ private:
 #pragma GCC unroll 4
     for (int axis = 0; axis < Signature::rank; ++axis) {
       if (BERTH_DETAIL_SELDOM(next[axis] != to_bits(indices.origin()[axis]))) return false;
-      if (BERTH_DETAIL_SELDOM(next[Signature::rank + axis] != to_bits(indices.extent()[axis]))) return false;
+      if (BERTH_DETAIL_SELDOM(next[Signature::rank + axis] != to_bits(indices.extent()[axis])))
+        return false;
     }
     next += 2 * Signature::rank;
     return (agrees(next, kernel.scalar_mask, arguments) && ...);

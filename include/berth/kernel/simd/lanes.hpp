@@ -160,7 +160,11 @@ struct lanes {
                                          const Indices&... indices) {
     using stepped_or_not = std::conditional_t<all_uniform<Indices...>, address, stepped_place>;
     std::conditional_t<none_varying<Indices...>, stepped_or_not, scattered_place> place{};
-    advance(place, static_cast<std::int64_t>(view.first), 1);
+    if constexpr (std::is_same_v<decltype(place), stepped_place>) {
+      place.base = view.first;
+    } else {
+      advance(place, reinterpret_cast<std::intptr_t>(view.first), 1);
+    }
     int axis = 0;
     (advance(place, indices, view.steps[axis++]), ...);
     return place;
@@ -211,7 +215,8 @@ struct lanes {
   template <class T, class Place, class Raw>
   BERTH_DETAIL_INLINE static void store(const context& state, const Place& place, const Raw& a) {
     if constexpr (std::is_pointer_v<Place>) {
-      copy_to(*place, state.active.is_full ? expanded<T>(a) : blend(state.active.mask, expanded<T>(a), *place));
+      copy_to(*place, state.active.is_full ? expanded<T>(a)
+                                           : blend(state.active.mask, expanded<T>(a), *place));
     } else {
       store_pack<T>(place, state.active, expanded<T>(a));
     }

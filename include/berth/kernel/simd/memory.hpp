@@ -23,8 +23,9 @@ struct activity {
 
 // Where the lanes' elements are. If all lanes have one, it is a plain `address`.
 
-/// Lane n is at `first + n * step`. The step is a constant to the compiler in most kernels.
+/// Lane n is at `base + first + n * step`. The step is a constant to the compiler in most kernels.
 struct stepped_place {
+  std::byte* base;
   address first;
   std::int64_t step;
 };
@@ -40,13 +41,22 @@ BERTH_DETAIL_INLINE address address_of(address uniform, int) {
 }
 
 BERTH_DETAIL_INLINE address address_of(const stepped_place& place, int lane) {
-  return place.first + scaled(lane, place.step);
+  return reinterpret_cast<address>(place.base) + place.first + scaled(lane, place.step);
 }
 
 BERTH_DETAIL_INLINE address address_of(const scattered_place& place, int lane) {
   constexpr std::int64_t size = sizeof(std::int64_t);
   return place.base + read_scalar<std::uint64_t>(
                           reinterpret_cast<const std::byte*>(&place.offsets) + lane * size);
+}
+
+template <class Place>
+BERTH_DETAIL_INLINE std::byte* start_of(const Place& run) {
+  if constexpr (std::is_same_v<Place, stepped_place>) {
+    return run.base + static_cast<std::ptrdiff_t>(run.first);
+  } else {
+    return static_cast<std::byte*>(pointer_to(address_of(run, 0)));
+  }
 }
 
 // Moves a place by `index` steps of `step` bytes.
@@ -103,11 +113,9 @@ template <class T>
 using memory_register = vector<memory_lane<T>, sizeof(T) * lanes_in_register<lane_of<T>>>;
 
 template <class T>
-BERTH_DETAIL_INLINE register_of<T> load_register(address at, std::size_t part) {
+BERTH_DETAIL_INLINE register_of<T> load_register(const std::byte* at, std::size_t part) {
   memory_register<T> stored;
-  // Stepping the pointer, not the integer, lets the compiler use a displacement.
-  std::memcpy(&stored, static_cast<const std::byte*>(pointer_to(at)) + part * sizeof stored,
-              sizeof stored);
+  std::memcpy(&stored, at + part * sizeof stored, sizeof stored);
   const auto loaded = __builtin_convertvector(stored, register_of<T>);
   if constexpr (std::is_same_v<T, bool>) {
     return loaded != 0;
@@ -117,15 +125,14 @@ BERTH_DETAIL_INLINE register_of<T> load_register(address at, std::size_t part) {
 }
 
 template <class T>
-BERTH_DETAIL_INLINE void store_register(address at, std::size_t part, register_of<T> a) {
+BERTH_DETAIL_INLINE void store_register(std::byte* at, std::size_t part, register_of<T> a) {
   if constexpr (std::is_same_v<T, bool>) a &= 1;
   const auto stored = __builtin_convertvector(a, memory_register<T>);
-  std::memcpy(static_cast<std::byte*>(pointer_to(at)) + part * sizeof stored, &stored,
-              sizeof stored);
+  std::memcpy(at + part * sizeof stored, &stored, sizeof stored);
 }
 
 template <class T, std::size_t... Parts>
-BERTH_DETAIL_INLINE pack<T> load_run(address at, std::index_sequence<Parts...>) {
+BERTH_DETAIL_INLINE pack<T> load_run(const std::byte* at, std::index_sequence<Parts...>) {
   return {{load_register<T>(at, Parts)...}};
 }
 
@@ -135,7 +142,7 @@ BERTH_DETAIL_INLINE pack<T> load_run(address at, const pack_of<truth_lane<T>, Pa
 }
 
 template <class T, std::size_t... Parts>
-BERTH_DETAIL_INLINE void store_run(address at, const pack_of<lane_of<T>, Parts...>& a) {
+BERTH_DETAIL_INLINE void store_run(std::byte* at, const pack_of<lane_of<T>, Parts...>& a) {
   (store_register<T>(at, Parts, a.part[Parts]), ...);
 }
 
@@ -179,7 +186,7 @@ template <class T, class Place>
       loaded.set(lane, load_from<T>(address_of(place, lane)));
     }
   } else if (loads_whole_registers && is_run<T>(place)) {
-    return load_run<T>(address_of(place, 0), parts_of<lane_of<T>>{});
+    return load_run<T>(start_of(place), parts_of<lane_of<T>>{});
   } else {
     for (int lane = 0; lane < lane_count; ++lane) {
       loaded.set(lane, load_from<T>(address_of(place, lane)));
@@ -191,7 +198,7 @@ template <class T, class Place>
 template <class T, class Place>
 [[gnu::noinline]] void scatter(const Place& place, lane_bits active, const pack<T>& a) {
   if constexpr (!std::is_same_v<Place, address>) {
-    if (active == all_lanes && is_run<T>(place)) return store_run<T>(address_of(place, 0), a);
+    if (active == all_lanes && is_run<T>(place)) return store_run<T>(start_of(place), a);
   }
   const lane_array<T> stored{a};
   while (active != 0) {
@@ -216,10 +223,11 @@ template <atomic Op, class T, class Place>
 template <class T, class Place>
 BERTH_DETAIL_INLINE pack<T> load_pack(const Place& place, const activity& active) {
   if constexpr (std::is_same_v<Place, stepped_place> && loads_whole_registers) {
-    if (is_run<T>(place) && active.is_full) return load_run<T>(place.first, parts_of<lane_of<T>>{});
+    if (is_run<T>(place) && active.is_full)
+      return load_run<T>(start_of(place), parts_of<lane_of<T>>{});
     if constexpr (has_masked_access(sizeof(T))) {
       if (is_run<T>(place))
-        return load_run<T>(place.first, convert_lanes<truth_lane<T>>(active.mask));
+        return load_run<T>(address_of(place, 0), convert_lanes<truth_lane<T>>(active.mask));
     }
   }
   return gather<T>(spilled(place), active.bits());
@@ -228,10 +236,10 @@ BERTH_DETAIL_INLINE pack<T> load_pack(const Place& place, const activity& active
 template <class T, class Place>
 BERTH_DETAIL_INLINE void store_pack(const Place& place, const activity& active, const pack<T>& a) {
   if constexpr (std::is_same_v<Place, stepped_place>) {
-    if (is_run<T>(place) && active.is_full) return store_run<T>(place.first, a);
+    if (is_run<T>(place) && active.is_full) return store_run<T>(start_of(place), a);
     if constexpr (has_masked_access(sizeof(T))) {
       if (is_run<T>(place))
-        return store_run<T>(place.first, a, convert_lanes<truth_lane<T>>(active.mask));
+        return store_run<T>(address_of(place, 0), a, convert_lanes<truth_lane<T>>(active.mask));
     }
   }
   scatter<T>(spilled(place), active.bits(), spilled(a));

@@ -128,7 +128,9 @@ inline void run_tiles(const host_argument* fused, const launch_range& range, std
       for (const tile_program::temporary& result : program.results) {
         if (begin == first || at > result.first_member) continue;
         const auto boundary = [&](std::size_t part) {
-          return static_cast<std::int64_t>(to_bits(program.tile) * part / (result.first_member + 1)) & -64;
+          return static_cast<std::int64_t>(to_bits(program.tile) * part /
+                                           (result.first_member + 1)) &
+                 -64;
         };
         stream_part(fused[result.slot], skipped + begin - program.tile,
                     scratch + result.room * program.tile, boundary(at), boundary(at + 1));
@@ -138,7 +140,8 @@ inline void run_tiles(const host_argument* fused, const launch_range& range, std
     }
     for (const tile_program::temporary& result : program.results) {
       if (tile_end != end) break;
-      stream_part(fused[result.slot], skipped + begin, scratch + result.room * program.tile, 0, end - begin);
+      stream_part(fused[result.slot], skipped + begin, scratch + result.room * program.tile, 0,
+                  end - begin);
     }
   }
   if (!program.results.empty()) end_streaming();

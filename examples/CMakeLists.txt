@@ -9,6 +9,8 @@ endforeach()
 
 add_subdirectory(berth-conformance)
 
+add_subdirectory(riscv)
+
 add_custom_target(demo
   COMMAND denoise --output=${PROJECT_BINARY_DIR}/denoised.png
   COMMENT "Denoising a test picture"

@@ -1,10 +1,12 @@
 // Runs the denoise program in a scratch folder.
 #pragma once
 
-#include <sys/wait.h>
+#include <berth/os/tool.hpp>
 
 #include <cstdlib>
+#include <sstream>
 #include <string>
+#include <vector>
 
 #include "io/scratch.hpp"
 #include "support/catch.hpp"
@@ -17,22 +19,24 @@ struct outcome {
   std::string errors;
 };
 
-/// A shell reads `arguments` and `environment`. ctest gives the program's path in DENOISE.
+/// Spaces separate the `arguments`. ctest gives the program's path in DENOISE.
 inline outcome denoise(const scratch_folder& folder, const std::string& arguments,
-                       const std::string& environment = "") {
-  if (std::getenv("DENOISE") == nullptr) FAIL("set DENOISE to the program's absolute path");
-  const scratch_folder logs;
-  const std::string command = "cd '" + folder.path("") + "' && " + environment + " \"$DENOISE\" " +
-                              arguments + " >'" + logs.path("out") + "' 2>'" + logs.path("errors") +
-                              "'";
-  const int status = std::system(command.c_str());
-  return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, contents_of(logs.path("out")),
-          contents_of(logs.path("errors"))};
+                       const std::vector<std::string>& environment = {}) {
+  const char* const program = std::getenv("DENOISE");
+  if (program == nullptr) FAIL("set DENOISE to the program's absolute path");
+  std::vector<std::string> command{program};
+  std::istringstream rest{arguments};
+  for (std::string word; rest >> word;) {
+    command.push_back(word);
+  }
+  const berth::process_result run = berth::run_tool(
+      command, {.folder = folder.path(""), .environment = environment, .allows_any_status = true});
+  return {*run.end.status, run.output, run.messages};
 }
 
 /// Returns what the program printed.
 inline std::string denoise_successfully(const scratch_folder& folder, const std::string& arguments,
-                                        const std::string& environment = "") {
+                                        const std::vector<std::string>& environment = {}) {
   const outcome run = denoise(folder, arguments, environment);
   INFO("denoise " << arguments << "\n" << run.errors);
   REQUIRE(run.status == 0);

@@ -1,0 +1,4 @@
+# examples/acme as its vendor has it: outside the checkout, with berth installed.
+berth_add_test(examples_acme_project examples ${CMAKE_COMMAND}
+  -Droot=${PROJECT_SOURCE_DIR} -Dcompiler=${CMAKE_CXX_COMPILER} -Dgenerator=${CMAKE_GENERATOR}
+  -Dprograms=$<TARGET_FILE_DIR:denoise> -P ${CMAKE_CURRENT_LIST_DIR}/acme_project.cmake)

@@ -2,6 +2,7 @@
 #include <berth/backends/plugin.hpp>
 #include <berth/berth.hpp>
 #include <berth/ir/print.hpp>
+#include <berth/kernel/groups.hpp>
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -100,6 +101,32 @@ TEST_CASE("fused replays reach plug-ins, as tiles or as IR", "[samples]") {
     two_steps(2U);
     CHECK((ex.read(x) == words(3000, 1929)));
   }
+}
+
+TEST_CASE("group kernels reach plug-ins as ordinary ones", "[samples]") {
+  static constexpr berth::kernel reverse{
+      "reverse", berth::group<4>, [](auto g, auto x) {
+        auto tile = g.shared(berth::array_of<word, 4>);
+        g.phase([&](auto k) { tile[3 - k.index()] = x[g.index() * 4 + k.index()]; });
+        g.phase([&](auto k) { x[g.index() * 4 + k.index()] = tile[k.index()]; });
+      }};
+  look_in(samples());
+  for (const char* uri : {"direct", "slow"}) {
+    CAPTURE(uri);
+    const executor ex{uri};
+    line x{ex, test::counting(8)};
+    ex.launch(reverse, extent{2}, x);
+    CHECK(ex.read(x) == words{3, 2, 1, 0, 7, 6, 5, 4});
+  }
+}
+
+TEST_CASE("a plug-in can be checked against the reference", "[plugin]") {
+  look_in(samples());
+  using watched = berth::affinity<0, berth::checked<berth::plugin>>;
+  const berth::executor<watched> ex{"direct"};
+  berth::buffer<word, watched> x{ex, words{1}};
+  ex.launch(thousand, x.extent(), x);
+  CHECK(ex.read(x) == words{1001});
 }
 
 TEST_CASE("what a plug-in says of its devices arrives whole", "[samples]") {

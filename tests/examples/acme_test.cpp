@@ -25,9 +25,9 @@ TEST_CASE("the c kind serves cpu and acme at once, each with its own target") {
   // Each device's compiler refuses the flags of the other.
   const test::scratch_folder folder;
   const auto compiler_for = [&](const std::string& device) {
-    const std::string script = folder.put(
-        device, "#!/bin/sh\ncase \"$*\" in *-DFOR_" + device + "*) ;; *) exit 1 ;; esac\n" +
-                    "echo >>\"$0.log\"\nexec cc \"$@\"\n");
+    const std::string script =
+        folder.put(device, "#!/bin/sh\ncase \"$*\" in *-DFOR_" + device +
+                               "*) ;; *) exit 1 ;; esac\n" + "echo >>\"$0.log\"\nexec cc \"$@\"\n");
     std::filesystem::permissions(script, std::filesystem::perms::owner_all);
     return "compiler=" + script + "&flags=-DFOR_" + device;
   };

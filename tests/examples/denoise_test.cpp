@@ -180,7 +180,9 @@ TEST_CASE("float pixels are taken as they are, and NaN gets a warning") {
 
 TEST_CASE("every device list gives the same bytes") {
   std::vector<std::string> lists{
-      "", "--device=cpu", "--device=cpu?inline=false --device=cpu?threads=3",
+      "",
+      "--device=cpu",
+      "--device=cpu?inline=false --device=cpu?threads=3",
       "--device=cpu?kind=c --device=cpu",
       "--device=reference --device=reference --device=reference",
       "--device=cpu --device=reference --device=cpu --device=cpu --device=reference"};
@@ -220,7 +222,8 @@ TEST_CASE("with no input it denoises a test picture, and says on which devices")
          test::decode_png(contents_of(folder.path("denoised.png"))).raster));
 
   // The OpenCL loader finds no driver in this folder.
-  report = denoise_successfully(folder, "--steps=1", {"OCL_ICD_VENDORS=" + folder.path(""), "OCL_ICD_FILENAMES"});
+  report = denoise_successfully(folder, "--steps=1",
+                                {"OCL_ICD_VENDORS=" + folder.path(""), "OCL_ICD_FILENAMES"});
   CHECK(contains(report, "no OpenCL, so two cpu queues"));
   CHECK(contains(report, "device 1: cpu://0"));
 }

@@ -26,8 +26,9 @@ Removes noise from a picture and keeps its edges, by Perona-Malik diffusion.
   --kappa=K      Differences well above K are edges, and are kept. Integer pixels count from
                  0 to 1. Try twice the noise's standard deviation. Default: 0.12
   --rate=R       The size of a step, from 0 to 0.25. Default: 0.1
-  --device=URI   Such as cpu, cpu://?threads=2, opencl://0 or reference; berth-devices lists
-                 them. Repeat it to split the rows. Default: cpu and opencl, or cpu twice
+  --device=URI   Such as cpu, cpu://?threads=2, cuda, opencl://0, reference, or a plug-in in
+                 BERTH_PLUGIN_PATH; berth-devices lists them. Repeat it to split the rows.
+                 Default: cpu and opencl, or cpu twice
   --help         Shows this text.
 )";
 

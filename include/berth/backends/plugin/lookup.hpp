@@ -7,6 +7,7 @@
 #include <berth/os/library_file.hpp>
 #include <berth/os/process.hpp>
 #include <berth/os/shared_library.hpp>
+#include <berth/target/attribute.hpp>
 
 #include <charconv>
 #include <cstddef>

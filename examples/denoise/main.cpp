@@ -1,4 +1,5 @@
 // Denoises a picture on any number of devices, chosen at run time.
+#include <berth/backends/cpu_c.hpp>
 #include <berth/backends/cuda.hpp>
 #include <berth/backends/opencl.hpp>
 #include <berth/backends/plugin.hpp>

@@ -29,6 +29,14 @@ endforeach()
 set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT
              BERTH_TEST_SAMPLES=${plugins}/samples BERTH_TEST_C_PLUGINS=${plugins}/c)
 
+# Native code and a native queue. examples/acme covers the generated kinds.
+if(TARGET berth-conformance)
+  foreach(sample direct queued)
+    berth_add_test(backends_plugin_conformance_${sample} backends berth-conformance
+                   --plugin=$<TARGET_FILE:plugin_${sample}>)
+  endforeach()
+endif()
+
 foreach(library libstdc++ libc++)
   string(REPLACE "+" "x" suffix ${library})
   berth_add_test(backends_plugin_clang_${suffix} backends ${CMAKE_COMMAND}

@@ -35,7 +35,6 @@ function(run)
   expect(0 "." ${ARGN})
 endfunction()
 
-# Its first device has to be named, or a run on the cpu alone would pass.
 function(check_denoise device)
   expect(0 "device 1: acme://0" ${programs}/denoise in.pgm --output=split.npy --device=cpu
          --device=${device} ${ARGN})
@@ -65,8 +64,8 @@ expect(1 "found no libberth-acme.so" ${programs}/denoise in.pgm --device=cpu --d
 
 set(ENV{BERTH_PLUGIN_PATH} ${outside}/built)
 expect(0 "acme://0 +Acme accelerator.*-device_type=acme" ${programs}/berth-devices)
-check_denoise(acme --device=cpu://?kind=c)
 check_denoise(acme)
+check_denoise(acme --device=cpu://?kind=c)
 expect(1 "no-such-cc" ${programs}/denoise in.pgm --device=acme://0?compiler=no-such-cc)
 
 file(READ ${root}/examples/acme/steps/interpreted_backend.hpp interpreted)

@@ -7,6 +7,7 @@
 #include <optional>
 #include <stdexcept>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace sample {
@@ -51,6 +52,7 @@ struct common {
   static std::vector<berth::device_info> enumerate() {
     berth::device_info info;
     info.uri = std::string{berth::backend_traits<B>::name} + "://0";
+    info.name = "Sample";
     return {info};
   }
 
@@ -170,6 +172,7 @@ struct berth::backend_traits<sample::queued> : sample::common<sample::queued> {
   /// The work is done at once, but a failure shows only here.
   struct fence {
     std::optional<berth::error> failure;
+    bool was_polled = false;
   };
 
   static std::vector<berth::device_info> enumerate() {
@@ -201,7 +204,12 @@ struct berth::backend_traits<sample::queued> : sample::common<sample::queued> {
     return {};
   }
 
-  static bool is_reached(device&, fence&) { return false; }
+  /// The first answer is no, so that `wait` is needed too.
+  static bool is_reached(device& on, fence& end) {
+    if (!std::exchange(end.was_polled, true)) return false;
+    wait(on, end);
+    return true;
+  }
 
   static void wait(device&, fence& end) {
     if (end.failure) throw berth::error{*end.failure};

@@ -1,4 +1,5 @@
 // berth-bench: holds berth against its peers and its targets.
+#include <berth/os/tool.hpp>
 #include <berth/testing.hpp>
 
 #include <cstdio>
@@ -17,7 +18,12 @@ namespace testing = berth::testing;
 using berth::detail::print_now;
 using berth::detail::text;
 
+bool is_generated(const berth::queue<any_device>& device) {
+  return device.info().target.kind() == berth::kinds::c::name;
+}
+
 void run_workloads(const stage& on) {
+  if (is_generated(on.device)) return run_generated(on);
   on.bench.set_bandwidth_probe([&on] { return measure_bandwidth(on); });
   for (const auto run : {run_runtime, run_launches, run_recordings, run_streams, run_arithmetic,
                          run_grids, run_irregular}) {
@@ -38,7 +44,7 @@ planned_device plan_device(const std::string& uri, const options& chosen) {
   planned_device plan{berth::executor<any_device>{uri}, {}};
   plan.settings.filter = chosen.filter;
   plan.settings.is_quick = chosen.is_quick;
-  plan.settings.prefix = plan.is_cpu() ? "" : "opencl/";
+  plan.settings.prefix = is_generated(plan.queue) ? "c/" : plan.is_cpu() ? "" : "opencl/";
 
   testing::benchmark_options listing = plan.settings;
   listing.only_lists = true;
@@ -52,6 +58,11 @@ std::vector<planned_device> plan_devices(const options& chosen) {
   std::vector<planned_device> plans{
       plan_device(chosen.device.empty() ? "cpu" : chosen.device, chosen)};
   if (chosen.device.empty()) {
+    if (berth::find_tool("cc")) {
+      plans.push_back(plan_device("cpu://?kind=c", chosen));
+    } else {
+      std::fprintf(stderr, "berth-bench: leaving out cpu://?kind=c: there is no cc in PATH\n");
+    }
     const berth::device_list found = berth::list_devices<berth::opencl>();
     if (found.devices.empty()) {
       std::fprintf(stderr, "berth-bench: leaving out opencl: %s\n", found.reason.c_str());
@@ -76,7 +87,9 @@ std::string describe(const std::vector<planned_device>& plans) {
 
 std::vector<testing::result> run_device(const planned_device& plan) {
   testing::benchmark bench{plan.settings};
-  if (plan.is_cpu()) {
+  if (is_generated(plan.queue)) {
+    run_workloads({bench, plan.queue});
+  } else if (plan.is_cpu()) {
     const host_peers peers{threads_of(plan.queue)};
     run_workloads({bench, plan.queue, &peers, nullptr});
   } else {

@@ -18,7 +18,8 @@ Times berth beside other ways to do the same work, in turns and in one process, 
 result. A wrong result fails the run. A missed target is only reported.
 
   --device=URI   A cpu or opencl device, such as cpu://?threads=2 or opencl://0. Peers get as
-                 many threads as berth. Default: cpu, and then opencl if there is a device
+                 many threads as berth. The peer of cpu://?kind=c is cpu. Default: cpu, then
+                 cpu://?kind=c if there is a C compiler, and opencl if there is a device
   --filter=TEXT  Runs the workloads whose labels hold TEXT, or one of several between commas
   --json=FILE    Writes all the figures, with the machine, the compiler and its flags
   --svg=FILE     Draws the time of saxpy against its size, on the first device

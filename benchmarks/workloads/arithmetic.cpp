@@ -78,7 +78,7 @@ void add_math_peers(const stage& on, trial& work, const host_work& how) {
 
 void run_gelu(const stage& on) {
   const index n = on.size(1 << 20, 1003);
-  if (!on.bench.wants("gelu", n)) return;
+  if (!on.wants("gelu", n)) return;
   const peer_array<float> host_x{n, numbers_between{-4, 4, 1}};
   outcome<float> out{n};
   out.tolerance = 1e-5;
@@ -93,12 +93,12 @@ void run_gelu(const stage& on) {
   trial work{"gelu", n, 0, {out.on_device(y, submit_and_wait(on.device, submit))}};
   add_math_peers(on, work, {out, round});
   on.add_peers(work, {"gelu", {n}, {raw_buffer(host_x)}}, out);
-  on.bench.measure(work);
+  on.measure(work, out.values());
 }
 
 void run_black_scholes(const stage& on) {
   const index n = on.size(1 << 19, 1003);
-  if (!on.bench.wants("black-scholes", n)) return;
+  if (!on.wants("black-scholes", n)) return;
   const peer_array<float> host_price{n, numbers_between{5, 30, 1}};
   const peer_array<float> host_strike{n, numbers_between{1, 100, 2}};
   const peer_array<float> host_years{n, numbers_between{0.25F, 10, 3}};
@@ -125,12 +125,12 @@ void run_black_scholes(const stage& on) {
   const std::vector<raw_argument> arguments{interest, volatility, raw_buffer(host_price),
                                             raw_buffer(host_strike), raw_buffer(host_years)};
   on.add_peers(work, {"black_scholes", {n}, arguments}, out);
-  on.bench.measure(work);
+  on.measure(work, out.values());
 }
 
 void run_mandelbrot(const stage& on) {
   const index side = on.size(512, 75);
-  if (!on.bench.wants("mandelbrot", side)) return;
+  if (!on.wants("mandelbrot", side)) return;
   const float step = 2.5F / static_cast<float>(side);
   outcome<std::int32_t> out{side * side};
   // The peers' fused products change the count of some pixels at the set's edge.
@@ -147,12 +147,12 @@ void run_mandelbrot(const stage& on) {
   on.add_peers(work, {out, round});
   on.add_peers(work, {"mandelbrot", {side, side}, {most_iterations, step}}, out);
   work.goals = on.goals({{at_least, 3, {"OpenMP"}}});
-  on.bench.measure(work);
+  on.measure(work, out.values());
 }
 
 void run_n_body(const stage& on) {
   const index n = on.size(4096, 203);
-  if (!on.bench.wants("n-body", n)) return;
+  if (!on.wants("n-body", n)) return;
   const auto place_or_mass = [n](index i) {
     return numbers_between{0, i < 3 * n ? 1 : 2 / static_cast<float>(n), 1}(i);
   };
@@ -173,7 +173,7 @@ void run_n_body(const stage& on) {
   on.add_peers(work, {out, round});
   on.add_peers(work, {"n_body", {n}, {softening, raw_buffer(host_bodies)}}, out);
   work.goals = on.goals({{at_most, 1.05}});
-  on.bench.measure(work);
+  on.measure(work);
 }
 
 }  // namespace

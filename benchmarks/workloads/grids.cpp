@@ -32,7 +32,7 @@ berth::extent<Rank> cube(index side) {
 template <int Rank, class Kernel>
 void run_stencil(const stage& on, const char* name, index inner, const Kernel& kernel,
                  const berth::origin<Rank>& corner) {
-  if (!on.bench.wants(name, inner)) return;
+  if (!on.wants(name, inner)) return;
   constexpr auto loop = Rank == 2 ? &loops::stencil_2d : &loops::stencil_3d;
   const index side = inner + 2;
   const berth::extent<Rank> whole = cube<Rank>(side);
@@ -55,13 +55,13 @@ void run_stencil(const stage& on, const char* name, index inner, const Kernel& k
   const char* const raw_kernel = Rank == 2 ? "stencil_2d" : "stencil_3d";
   on.add_peers(work, {raw_kernel, std::vector<index>(Rank, inner), {raw_buffer(host_in)}}, out);
   work.goals = on.goals({{at_most, 1.05}});
-  on.bench.measure(work);
+  on.measure(work, out.values());
 }
 
 /// One step, by the example's own class.
 void run_denoise(const stage& on) {
   const index side = on.size(2048, 67);
-  if (!on.bench.wants("denoise", side)) return;
+  if (!on.wants("denoise", side)) return;
   const denoise::settings strength;
   const float falloff = -1 / (strength.kappa * strength.kappa);
   const peer_array<float> noisy{side * side, numbers_between{0.3F, 0.7F, 1}};
@@ -92,7 +92,7 @@ void run_denoise(const stage& on) {
   if (on.host != nullptr) on.host->add_libmvec(work, {out, round});
   on.add_peers(work, {"denoise", {side, side}, {falloff, strength.rate, raw_buffer(noisy)}}, out);
   work.goals = on.goals({{at_least, 5, {"OpenMP"}}});
-  on.bench.measure(work);
+  on.measure(work, out.values());
 }
 
 }  // namespace

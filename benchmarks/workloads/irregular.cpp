@@ -66,7 +66,7 @@ struct banded_matrix {
 
 void run_spmv(const stage& on) {
   const index rows = on.size(1 << 19, 5003);
-  if (!on.bench.wants("spmv", rows)) return;
+  if (!on.wants("spmv", rows)) return;
   const banded_matrix matrix{rows};
   const sparse_matrix a{matrix.row_starts.data(), matrix.columns.data(), matrix.values.data()};
   const peer_array<float> host_x{rows, small_numbers{4}};
@@ -97,7 +97,7 @@ void run_spmv(const stage& on) {
                                             raw_buffer(host_x)};
   on.add_peers(work, {"spmv", {rows}, arguments}, out);
   work.goals = on.goals({{at_most, 1.05}});
-  on.bench.measure(work);
+  on.measure(work, out.values());
 }
 
 host_work private_histograms(const peer_array<std::uint8_t>& samples,
@@ -120,7 +120,7 @@ host_work private_histograms(const peer_array<std::uint8_t>& samples,
 /// berth may count with atomics or with private rows. Atomics alone have a line of their own, since
 /// they are what a user writes first.
 void run_histogram(const stage& on, const char* name, index n, bool is_atomic_only) {
-  if (!on.bench.wants(name, n)) return;
+  if (!on.wants(name, n)) return;
   const peer_array<std::uint8_t> host_samples{n, [](index i) { return scrambled(i, 1); }};
   const outcome<std::int32_t> out{bin_count};
   std::fill_n(out.expected(), bin_count, 0);
@@ -161,7 +161,7 @@ void run_histogram(const stage& on, const char* name, index n, bool is_atomic_on
                  out);
     work.goals = on.goals({{at_most, 1.05}});
   }
-  on.bench.measure(work);
+  on.measure(work, out.values());
 }
 
 }  // namespace

@@ -136,18 +136,6 @@ private:
   buffer<float> y_;
 };
 
-void run_fusion(const stage& on) {
-  const index size = on.size(1 << 24, 10'007);
-  if (!on.bench.wants("fusion", size)) return;
-  eight_kernels chain{on.device, size};
-  berth::recording<> replay = chain.record();
-  trial work{"fusion", size, 8 * static_cast<double>(size)};
-  work.contenders = {chain.subject([&] { replay(); }), chain.subject([&] { chain.launch_all(); })};
-  work.contenders[1].name = "8 launches";
-  work.goals = {{at_least, 5, {"8 launches"}}};
-  on.bench.measure(work);
-}
-
 void run_kernel_count(const stage& on) {
   if (!on.bench.wants("fusion-kernels", 8)) return;
   // A new queue has loaded nothing.
@@ -160,6 +148,18 @@ void run_kernel_count(const stage& on) {
 }
 
 }  // namespace
+
+void run_fusion(const stage& on) {
+  const index size = on.size(1 << 24, 10'007);
+  if (!on.wants("fusion", size)) return;
+  eight_kernels chain{on.device, size};
+  berth::recording<> replay = chain.record();
+  trial work{"fusion", size, 8 * static_cast<double>(size)};
+  work.contenders = {chain.subject([&] { replay(); }), chain.subject([&] { chain.launch_all(); })};
+  work.contenders[1].name = "8 launches";
+  work.goals = {{at_least, 5, {"8 launches"}}};
+  on.measure(work);
+}
 
 void run_recordings(const stage& on) {
   if (on.is_cpu()) {

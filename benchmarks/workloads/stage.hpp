@@ -7,8 +7,12 @@
 #include <berth/testing/outcome.hpp>
 #include <berth/testing/workloads.hpp>
 
+#include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
+#include <span>
+#include <string_view>
 #include <vector>
 
 #include "peers/host_peers.hpp"
@@ -58,6 +62,20 @@ struct stage {
   const host_peers* host = nullptr;
   const raw_opencl* raw = nullptr;
 
+  /// If these are set, they stand in for the harness.
+  std::function<bool(std::string_view name, index size)> picks{};
+  std::function<void(const trial&, std::span<const std::byte> exact)> takes{};
+
+  [[nodiscard]] bool wants(std::string_view name, index size) const {
+    return picks ? picks(name, size) : bench.wants(name, size);
+  }
+
+  /// Once the subject is checked, `exact` holds bits that every device must give.
+  template <class T = std::byte>
+  void measure(const trial& work, std::span<T> exact = {}) const {
+    takes ? takes(work, std::as_bytes(exact)) : bench.measure(work);
+  }
+
   [[nodiscard]] bool is_cpu() const { return device.uri().backend() == "cpu"; }
 
   [[nodiscard]] index size(index full, index quick) const {
@@ -85,10 +103,14 @@ struct stage {
 void run_runtime(const stage& on);
 void run_launches(const stage& on);
 void run_recordings(const stage& on);
+void run_fusion(const stage& on);
 void run_streams(const stage& on);
 void run_arithmetic(const stage& on);
 void run_grids(const stage& on);
 void run_irregular(const stage& on);
+
+/// `on` is a cpu of the kind c. Its peer is the same workload as native code.
+void run_generated(const stage& on);
 
 /// Of the device's memory, in bytes a second.
 double measure_bandwidth(const stage& on);

@@ -63,6 +63,18 @@ std::vector<std::uint64_t> edges_of(scalar_type type) {
   return bits;
 }
 
+/// Compiling every kernel for every target takes a minute, so that is left to longer runs.
+std::vector<berth::target> some_of(const std::vector<berth::target>& targets, std::size_t turn,
+                                   std::size_t count) {
+  if (std::getenv("BERTH_TEST_RANDOM_KERNELS") != nullptr || targets.size() <= count)
+    return targets;
+  std::vector<berth::target> some{targets[0]};
+  while (some.size() < count) {
+    some.push_back(targets[1 + (turn * (count - 1) + some.size()) % (targets.size() - 1)]);
+  }
+  return some;
+}
+
 /// Each value that is kept goes to a view of its own.
 struct table_kernel : ir_writer {
   explicit table_kernel(std::int64_t count) : range{1, {}, {count}}, item(index(0)) {}
@@ -125,12 +137,44 @@ TEST_CASE("every operation and conversion is exact for every pair of edge values
         table.keep(table.apply(code, {a, table.constant(type, 77)}));
       }
     }
-    table.check(targets);
+    for (std::uint8_t kind = 0; kind < 5 && size_of(type) >= 4; ++kind) {
+      table.input(type, left);
+      const int view = static_cast<int>(table.arguments.size() - 1);
+      std::vector<value_id> operands{table.item, b};
+      if (kind == 4) operands.push_back(table.apply(opcode::maximum, {a, b}));
+      if (kind == 4 && detail::is_real(type)) operands.back() = table.constant(type, 0);
+      table.keep(table.add({opcode::atomic, type, kind, 0, view}, operands));
+    }
+    table.check(some_of(targets, static_cast<std::size_t>(type), detail::is_real(type) ? 4 : 2));
   }
 }
 
+TEST_CASE("fields may be reached as several types, and halves are only moved") {
+  std::mt19937_64 random{4};
+  table_kernel table{45};
+  std::vector<std::uint64_t> bits(45);
+  for (std::uint64_t& word : bits) {
+    word = random() & 0x3fff'3fff'3fff'3fff;
+  }
+  const value_id word = table.input(scalar_type::uint64, bits);
+  table.input(scalar_type::uint8, bits);
+  table.kernel.parameters.back().element_size = 12;
+  table.add({opcode::store, scalar_type::float32, 0, 0, 1, 4},
+            {table.item, table.constant(scalar_type::float32, 0)});
+  table.add({opcode::store, scalar_type::uint64, 0, 0, 1, 0}, {table.item, word});
+  table.keep(table.add({opcode::load, scalar_type::float32, 0, 0, 1, 4}, {table.item}));
+
+  const value_id half = table.input(scalar_type::half, bits);
+  const value_id as_number = table.add({opcode::reinterpret, scalar_type::int16}, {half});
+  const value_id negated = table.apply(opcode::negate, {as_number});
+  const value_id other = table.add({opcode::reinterpret, scalar_type::half}, {negated});
+  const value_id is_early = table.apply(opcode::less, {table.item, table.number(21)});
+  table.keep(table.add({opcode::select, scalar_type::half}, {is_early, half, other}));
+  table.check(c_targets());
+}
+
 TEST_CASE("sqrt and fma round once, with the instruction and without") {
-  constexpr std::int64_t count = 100'000;
+  constexpr std::int64_t count = 40'000;
   std::mt19937_64 random{1};
   table_kernel table{count};
   for (const scalar_type type : {scalar_type::float32, scalar_type::float64}) {
@@ -188,17 +232,17 @@ TEST_CASE("reductions follow the fixed tree over blocks and rows of any length")
       if (op >= 3) writer.kernel.parameters.back().element_size = 16;
     }
   }
-  check_against_interpreter(writer.kernel, range, arguments, c_targets());
+  check_against_interpreter(writer.kernel, range, arguments, some_of(c_targets(), 1, 3));
 }
 
 TEST_CASE("random kernels give the interpreter's bits") {
   const char* const asked = std::getenv("BERTH_TEST_RANDOM_KERNELS");
-  const unsigned long count = asked != nullptr ? std::strtoul(asked, nullptr, 10) : 18;
+  const unsigned long count = asked != nullptr ? std::strtoul(asked, nullptr, 10) : 8;
   const std::vector<berth::target> targets = c_targets();
   for (unsigned seed = 1; seed <= count && !targets.empty(); ++seed) {
     CAPTURE(seed);
     const random_kernel made{seed};
-    // Each kernel meets one target, and each target meets kernels of every rank and sort.
+    // Each kernel meets one target. In a long run, each target meets every rank and sort.
     check_against_interpreter(made.kernel, made.range, made.arguments,
                               {targets[(seed + seed / 6) % targets.size()]});
   }

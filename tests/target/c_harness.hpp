@@ -7,6 +7,7 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
@@ -154,14 +155,18 @@ public:
 
   [[nodiscard]] std::span<const berth::host_argument> arguments() const { return arguments_; }
 
+  [[nodiscard]] std::span<std::byte> bytes(std::size_t slot) const {
+    const auto size = static_cast<std::size_t>(kernel_.parameters[slot].element_size);
+    return {memory_[slot]->data(), given_[slot].bits.size() * size};
+  }
+
   /// Empty if all elements have the same bits, NaNs aside.
   [[nodiscard]] std::string difference(const host_launch& expected) const {
     namespace detail = berth::detail;
     for (std::size_t slot = 0; slot < given_.size(); ++slot) {
       const scalar_type type = kernel_.parameters[slot].type;
       const std::size_t size = size_of(type);
-      const std::size_t bytes = given_[slot].bits.size() * to_size(kernel_.parameters[slot]);
-      for (std::size_t at = 0; at < bytes; at += size) {
+      for (std::size_t at = 0; at < bytes(slot).size(); at += size) {
         const std::uint64_t got = detail::read_bits(memory_[slot]->data() + at, type);
         const std::uint64_t wanted = detail::read_bits(expected.memory_[slot]->data() + at, type);
         if (detail::same_value(type, got, wanted)) continue;
@@ -173,10 +178,6 @@ public:
   }
 
 private:
-  static std::size_t to_size(const berth::ir::parameter& parameter) {
-    return static_cast<std::size_t>(parameter.element_size);
-  }
-
   const berth::ir::function& kernel_;
   const std::vector<host_values>& given_;
   std::vector<std::unique_ptr<fenced_bytes>> memory_;

@@ -5,6 +5,7 @@
 #include <berth/core/layout.hpp>
 #include <berth/ir/function.hpp>
 #include <berth/ir/interpreter.hpp>
+#include <berth/ir/lower_groups.hpp>
 
 #include <cstdint>
 #include <cstdio>
@@ -46,7 +47,10 @@ namespace berth::ir {
 inline void interpret(const function& kernel, const launch_range& range,
                       std::span<const host_argument> arguments) {
   detail::check_launch_fits(kernel, range, arguments.size());
-  detail::interpreter{kernel, arguments, &detail::print_interpreted}.run(range);
+  const auto run = [&](const function& plain) {
+    detail::interpreter{plain, arguments, &detail::print_interpreted}.run(range);
+  };
+  kernel.has_groups() ? run(lower_groups(kernel)) : run(kernel);
 }
 
 }  // namespace berth::ir

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <berth/core/error.hpp>
+#include <berth/ir/lower_groups.hpp>
 #include <berth/target/c/compiler.hpp>
 #include <berth/target/c/emit.hpp>
 #include <berth/target/c_entry.hpp>
@@ -18,7 +19,7 @@ struct kind_traits<kinds::c> {
           errc::invalid_argument,
           {"the c kind compiles a module of one function, but this has ", code.functions.size()});
     }
-    const ir::function& kernel = code.functions.front();
+    const ir::function kernel = ir::lower_groups(code.functions.front());
     const detail::c_compiler compiler{device, kernel.fast_math};
     artifact made;
     made.source = detail::c_emitter{kernel}.emit();

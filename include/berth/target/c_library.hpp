@@ -3,7 +3,6 @@
 
 #include <berth/core/error.hpp>
 #include <berth/os/host_code.hpp>
-#include <berth/os/temporary_folder.hpp>
 #include <berth/target/artifact.hpp>
 #include <berth/target/c/print.hpp>
 #include <berth/target/c_entry.hpp>
@@ -27,8 +26,7 @@ public:
       detail::fail(errc::invalid_argument,
                    {"the artifact has no shared object. Give its target the output 'shared'"});
     }
-    temporary_folder files;
-    code_ = detail::loaded_code{files.write("kernel.so", code.binary)};
+    code_ = detail::loaded_code{code.binary};
     entry_ = reinterpret_cast<c_entry>(find(""));
     if (entry_ == nullptr || !name_.starts_with(detail::c_entry_prefix)) {
       detail::fail(errc::compile_failed, {"its shared object has no entry point '", name_,

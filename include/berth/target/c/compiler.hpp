@@ -27,6 +27,7 @@ public:
                    "-ffreestanding",
                    "-fno-math-errno",
                    "-fno-stack-protector",
+                   "-falign-loops=64",
                    fast_math ? "-ffp-contract=fast" : "-ffp-contract=off",
                    "-w"},
         given_flags_(chosen.list("flags")) {

@@ -166,7 +166,7 @@ private:
   BERTH_DETAIL_COLD void write_private_tallies() {
     out_.line({"#if !defined(BERTH_TALLY_BYTES)\n#define BERTH_TALLY_BYTES 32768\n#endif"});
     open_function({"APART void tally"});
-    for_each_tally("$1 counts$0[$3 + 1];");
+    for_each_tally("ALIGNED $1 counts$0[$3 + 1];");
     for_each_tally("$1* const totals$0 = ($1*)memory$0;");
     for_each_tally("for (i64 i = 0; i < $2; ++i) counts$0[i] = 0;");
     for_each_tally("memory$0 = (u8*)counts$0;");

@@ -205,6 +205,9 @@ private:
   }
 
   BERTH_DETAIL_COLD void open_lanes(text_piece count) {
+    if (shape_.threads >= block_accumulators) {
+      return out_.open({"if (const int lane = member; lane < ", count, ")"});
+    }
     out_.open({"for (int lane = member; lane < ", count, "; lane += ", shape_.threads, ")"});
   }
 
@@ -225,6 +228,7 @@ private:
       out_.close();
       out_.reopen({"else"});
     }
+    out_.line({"#pragma unroll ", kernel_.body.size() < 64 ? 4 : 1});
     out_.open({"for (int slot = member; slot < count; slot += ", shape_.threads, ")"});
     write_position();
     write_item(narrow_item_, "");
@@ -244,14 +248,21 @@ private:
   /// A round gives each accumulator one item.
   BERTH_DETAIL_COLD void write_rounds(std::int64_t stage) {
     open_lanes(block_accumulators);
-    out_.line({"#pragma unroll ", capped(stage / block_accumulators, 16)});
-    out_.open({"for (int slot = lane; slot < count; slot += ", block_accumulators, ")"});
-    define({"first"}, {"start + slot - lane"});
-    for_each_yield([&](ir::value_id id) {
-      const std::string value = text({"staged", id, "[slot]"});
-      reduction_emitter{kernel_, id, language_, out_}.add(value);
-    });
+    out_.open({"if (count == ", stage, ")"});
+    write_additions(stage, 16);
+    out_.reopen({"else"});
+    write_additions("count - lane", 1);
     out_.close();
+    out_.close();
+  }
+
+  BERTH_DETAIL_COLD void write_additions(text_piece end, int unrolled) {
+    out_.line({"#pragma unroll ", unrolled});
+    out_.open({"for (int slot = 0; slot < ", end, "; slot += ", block_accumulators, ")"});
+    define({"first"}, {"start + slot"});
+    for_each_yield([&](ir::value_id id) {
+      reduction_emitter{kernel_, id, language_, out_}.add(text({"staged", id, "[slot + lane]"}));
+    });
     out_.close();
   }
 

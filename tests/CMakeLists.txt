@@ -20,7 +20,7 @@ function(berth_add_test name label)
     LABELS ${label}
     TIMEOUT 600
     ENVIRONMENT "${environment}"
-    ENVIRONMENT_MODIFICATION BERTH_DEVICES=unset:)
+    ENVIRONMENT_MODIFICATION "BERTH_DEVICES=unset:;BERTH_PLUGIN_PATH=unset:")
 endfunction()
 
 add_subdirectory(cuda_stand_in)

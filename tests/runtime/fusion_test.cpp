@@ -1,6 +1,8 @@
 // Fusion changes no bit, and removes the launches and the memory that it should.
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <numeric>
 #include <random>
 #include <vector>
 
@@ -190,23 +192,35 @@ TEST_CASE("rank-2 launches fuse with a reduction, over a box of whole rows") {
 }
 
 TEST_CASE("a result too large for the cache is written around it, aligned or not") {
-  const executor ex{"cpu"};
+  const executor ex{"cpu://?threads=3"};
   constexpr std::int64_t size = (8 << 20) + 5;
-  floats x{ex, extent{size}};
-  floats y{ex, extent{size + 2}};
-  ex.fill(x, 1.F);
-  ex.fill(x.slice(size - 1, size), 2.F);
-  for (const int first : {0, 1}) {
-    ex.fill(y, -1.F);
+  std::vector<float> numbers(size);
+  std::iota(numbers.begin(), numbers.end(), 0.F);
+  const floats x{ex, numbers};
+  floats y{ex, extent{size + 16}};
+  const berth::box all_but_one{berth::origin{1}, extent{size - 1}};
+  for (const int first : {0, 15}) {
     const auto part = y.slice(first, first + size);
-    ex.record([&] {
-      ex.launch(scale, x.extent(), 3.F, x, part);
-      ex.launch(add_to, x.extent(), x, part);
-    })();
-    std::vector expected(static_cast<std::size_t>(first), -1.F);
-    expected.insert(expected.end(), size - 1, 4.F);
-    expected.push_back(8.F);
-    expected.resize(size + 2, -1.F);
-    CHECK((ex.read(y) == expected));
+    const auto check_is_four_times_x = [&](const auto& work) {
+      ex.fill(y, -1.F);
+      work();
+      const std::vector<float> found = ex.read(part);
+      CHECK(found[0] == -1.F);
+      CHECK(std::equal(found.begin() + 1, found.end(), numbers.begin() + 1,
+                       [](float result, float given) { return result == 4 * given; }));
+      CHECK(ex.read(y.slice(first + size, first + size + 1))[0] == -1.F);
+    };
+    check_is_four_times_x([&] { ex.launch(scale, all_but_one, 4.F, x, part); });
+    check_is_four_times_x(ex.record([&] {
+      ex.launch(scale, all_but_one, 3.F, x, part);
+      ex.launch(add_to, all_but_one, x, part);
+    }));
+    check_is_four_times_x(ex.record([&] {
+      floats twice{ex, x.extent()};
+      floats half{ex, x.extent()};
+      ex.launch(scale, all_but_one, 2.F, x, twice);
+      ex.launch(scale, all_but_one, 0.25F, twice, half);
+      ex.launch(scale, all_but_one, 8.F, half, part);
+    }));
   }
 }

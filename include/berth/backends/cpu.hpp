@@ -2,6 +2,7 @@
 #pragma once
 
 #include <berth/backends/cpu/kernel.hpp>
+#include <berth/backends/cpu/streaming.hpp>
 #include <berth/backends/cpu/thread_pool.hpp>
 #include <berth/backends/host_block.hpp>
 #include <berth/core/list.hpp>
@@ -36,6 +37,7 @@ public:
 
   [[nodiscard]] BERTH_DETAIL_COLD cpu_kernel load(const artifact& code) const {
     cpu_kernel kernel{code.native, has_fixed_cost(code.kernel)};
+    kernel.traced = &code.kernel;
     if (generator_ != nullptr) {
       generator_->load(code, kernel);
     } else if (code.native.run_singly != nullptr) {
@@ -51,9 +53,12 @@ public:
       const host_block* const memory = given[slot].memory;
       arguments[slot] = given[slot].with(memory != nullptr ? memory->data() : nullptr);
     }
-    if (kernel.generated) kernel.generated->bind(range, arguments);
-    call whole{kernel.code, arguments, range, 0};
     const std::int64_t items = range.size();
+    const bool streams = items >= streamed_launch::least_items && kernel.has_fixed_cost &&
+                         kernel.direct != nullptr &&
+                         streamed_.prepare(*kernel.traced, kernel.direct, range, arguments);
+    if (kernel.generated) kernel.generated->bind(range, arguments);
+    call whole{kernel.code, arguments, range, 0, streams ? &streamed_ : nullptr};
     const std::int64_t grain = kernel.code.grain;
     if (kernel.irregular.is_worth_trying) choose_lanes(kernel, whole, arguments, given.size());
     if (pool_.threads() == 1 || items <= grain) return call::run(&whole, 0, items - whole.first);
@@ -87,9 +92,11 @@ private:
     const host_argument* arguments;
     const launch_range& range;
     std::int64_t first;
+    const streamed_launch* streamed;
 
     static void run(const void* data, std::int64_t begin, std::int64_t end) {
       const call& self = *static_cast<const call*>(data);
+      if (self.streamed != nullptr) return self.streamed->run(self.first + begin, self.first + end);
       self.code.run(self.arguments, self.range, self.first + begin, self.first + end);
     }
   };
@@ -155,6 +162,7 @@ private:
   target generated_for_;
   thread_pool pool_;
   list<host_argument> arguments_;
+  streamed_launch streamed_;
 };
 
 }  // namespace detail

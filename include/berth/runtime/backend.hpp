@@ -97,6 +97,13 @@ concept has_host_address = requires(typename traits<B>::memory& memory) {
   { traits<B>::host_address(memory) } -> std::same_as<std::byte*>;
 };
 
+/// Code in this process that the library may call in place of `dispatch`, or null. It takes the
+/// words of the `c` kind's entry point, with addresses from `host_address`.
+template <class B>
+concept has_direct_entry = requires(typename traits<B>::executable& loaded) {
+  { traits<B>::direct_entry(loaded) } -> std::same_as<decltype(native_code::run_packed)>;
+};
+
 /// The device can work on the application's memory where it lies.
 template <class B>
 concept has_borrow = requires(typename traits<B>::device& device, std::span<std::byte> bytes) {

@@ -3,6 +3,7 @@
 
 #include <berth/core/list.hpp>
 #include <berth/core/pointers.hpp>
+#include <berth/kernel/packing.hpp>
 #include <berth/runtime/backend.hpp>
 #include <berth/runtime/task.hpp>
 
@@ -89,6 +90,9 @@ public:
   virtual const artifact& compile(artifact& traced, const target& wanted) = 0;
   virtual owner<owned> load(const artifact& code) = 0;
 
+  /// What the library may call itself for a short launch, in place of `dispatch`. Null if nothing.
+  virtual packed_entry direct_entry(owned& loaded, const artifact& code) = 0;
+
   /// If `at` is not 0, a native queue may still be running the command after this. A task passes
   /// its position once at most. `doing` begins the message of a late failure, and must last.
   virtual void perform(const any_command* orders, std::size_t count, ticket at,
@@ -106,7 +110,7 @@ public:
   native_queue* own_queue = nullptr;
   bool reuses_memory = true;
 
-  /// The library may call a short kernel's native code itself, in place of `dispatch`.
+  /// Its kernels may have a `direct_entry`.
   bool runs_directly = false;
 
   bool takes_native = false;

@@ -29,7 +29,7 @@ public:
     takes_checked = takes_checked_code<kind>;
     takes_native = takes_native_code<kind> && (!has_describe<B> || info.target.kind().empty() ||
                                                info.target.kind() == "native");
-    runs_directly = takes_native && !takes_checked && has_host_address<B> &&
+    runs_directly = (takes_native || has_direct_entry<B>)&&!takes_checked && has_host_address<B> &&
                     able_.has_host_address && own_queue == nullptr;
     if constexpr (generates) {
       info.target = as_target_of<generator>(info.target);
@@ -76,6 +76,16 @@ public:
   BERTH_DETAIL_COLD owner<owned> load(const artifact& code) override {
     const auto make = [&] { return traits<B>::load(device_, code); };
     return owner<owned>{new owned_as<executable>{make}};
+  }
+
+  packed_entry direct_entry([[maybe_unused]] owned& loaded,
+                            [[maybe_unused]] const artifact& code) override {
+    if (!runs_directly) return nullptr;
+    if constexpr (has_direct_entry<B>) {
+      return traits<B>::direct_entry(static_cast<owned_as<executable>&>(loaded).object);
+    } else {
+      return code.native.run_packed;
+    }
   }
 
   void perform(const any_command* orders, std::size_t count, [[maybe_unused]] ticket at,

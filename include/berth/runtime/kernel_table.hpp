@@ -17,7 +17,6 @@ struct kernel_code {
   native_code native;
   checked_code checked;
   bool has_short_loops;  ///< Its loops are known to be short, whatever their bounds look like.
-  packed_entry packed;   ///< The native code, for direct calls.
 };
 
 struct loaded_kernel {
@@ -29,6 +28,7 @@ struct loaded_kernel {
   /// extents and scalars may be called directly. Only the thread that has entered the queue touches
   /// it.
   list<std::uint64_t> approved;
+  packed_entry direct = nullptr;  ///< Set when it is built, if the library may call it.
   std::uint64_t scalar_mask = 0;  ///< All ones if scalars matter to the bounds.
 
   // Up to how many items a launch is short enough to run on the submitting thread: by a direct

@@ -135,7 +135,7 @@ inline constexpr double short_nanoseconds = 30'000;
     const double rate =
         static_cast<double>(items) / static_cast<double>(now_in_nanoseconds() - start + 1);
     kernel.short_items.store(convert<std::int64_t>(rate * short_nanoseconds), relaxed);
-    if (device.backend->runs_directly && device.runs_inline && !is_traced) {
+    if (kernel.direct != nullptr && device.runs_inline && !is_traced) {
       kernel.direct_items = convert<std::int64_t>(rate * direct_nanoseconds);
     }
   }

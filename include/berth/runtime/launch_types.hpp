@@ -161,11 +161,11 @@ struct launch_rules {
 /// `Native` is the set of values for backends that take native code.
 template <class Signature, class B, class Native>
 consteval kernel_code make_code() {
-  kernel_code code{&trace<Signature>, {}, {}, std::is_same_v<Native, one_lane<true>>, nullptr};
+  kernel_code code{&trace<Signature>, {}, {}, std::is_same_v<Native, one_lane<true>>};
   if constexpr (facts_of<B>::takes_native) {
     code.native = {&run_native<Signature, Native>,
                    Signature::reduced_by::count > 0 ? block_items : Native::width};
-    code.packed = &run_packed<Signature, Native>;
+    code.native.run_packed = &run_packed<Signature, Native>;
     if constexpr (Native::width > 1 && may_be_irregular<Signature>())
       code.native.run_singly = &run_singly<Signature>;
   }

@@ -43,6 +43,7 @@ BERTH_DETAIL_COLD inline void build(device_state& device, loaded_kernel& entry) 
     refuse_unsupported(kernel, device.info);
     const artifact& code = device.backend->compile(entry.built, device.info.target);
     entry.executable = device.backend->load(code);
+    entry.direct = device.backend->direct_entry(*entry.executable, code);
   } catch (...) {
     throw current_error({entry.doing});
   }

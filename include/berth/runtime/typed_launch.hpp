@@ -180,7 +180,7 @@ private:
     std::uint64_t* const words = kernel->approved.data();
     std::uint64_t* next = words + 2 * Signature::rank;
     (refresh(next, arguments), ...);
-    run_packed<Signature, Native>(words, 0, indices.extent().size());
+    kernel->direct(words, 0, indices.extent().size());
     gate::leave(entered);
     return true;
   }

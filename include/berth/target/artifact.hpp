@@ -26,6 +26,9 @@ struct native_code {
   /// Null, or the same one item at a time, which suits some kernels better. Its atomics are plain.
   /// It adds to a private copy of each view whose `bits` are 1, and to the view itself at the end.
   decltype(run) run_singly = nullptr;
+
+  /// Null, or `run` for the words that the entry point of the `c` kind takes.
+  void (*run_packed)(const std::uint64_t* words, std::int64_t begin, std::int64_t end) = nullptr;
 };
 
 /// A kernel built with one lane whose every access goes through a monitor.

@@ -34,7 +34,8 @@ struct cpu_kernel {
   bool is_quicker_singly = false;
 
   owner<generated_kernel> generated{};
-  packed_entry direct = nullptr;  ///< Of `generated`.
+  packed_entry direct = code.run_packed;
+  const ir::function* traced = nullptr;
 };
 
 struct cpu_generator {

@@ -53,7 +53,7 @@ public:
       const step& each = steps_[index];
       has_fixed_cost_ &= each.kernel == nullptr || each.kernel->has_fixed_cost;
       if (!is_direct) commands_[index] = command_for(each);
-      if (is_direct && each.kernel != nullptr && each.kernel->code->packed != nullptr)
+      if (is_direct && each.kernel != nullptr && each.kernel->direct != nullptr)
         calls_[index] = pack(each, next);
       if (!each.patches.empty()) patched_.push_back(index);
       for (const patch& changed : each.patches) {
@@ -125,7 +125,7 @@ private:
 
   direct_call pack(const step& launch, std::uint64_t*& next) {
     const ir::function& kernel = launch.kernel->built.kernel;
-    const direct_call call{launch.kernel->code->packed, next, launch.range.size(), launch.kernel};
+    const direct_call call{launch.kernel->direct, next, launch.range.size(), launch.kernel};
     for (const patch& changed : launch.patches) {
       targets_.push_back({next + first_word_of(kernel, changed.argument), changed.word});
     }

@@ -17,15 +17,6 @@ inline element_use element_use_of(const step& launch, std::size_t slot) {
   return element_use_of(launch.kernel->built.kernel, slot);
 }
 
-/// Whether the launch's items, in order, are consecutive elements of the view.
-inline bool follows_range(const layout& view, const launch_range& range) {
-  if (view.rank != range.rank || !is_contiguous(view)) return false;
-  for (std::size_t axis = 1; axis < static_cast<std::size_t>(range.rank); ++axis) {
-    if (range.origin[axis] != 0 || range.extents[axis] != view.extents[axis]) return false;
-  }
-  return range.origin[0] >= 0 && range.origin[0] + range.extents[0] <= view.extents[0];
-}
-
 /// Launches on one device, over one range, in which no item needs another item's result.
 class launch_group {
 public:
@@ -287,7 +278,7 @@ private:
     std::size_t word = 0;
     for (std::size_t at = 0; at < members_.size(); ++at) {
       const ir::function& kernel = *plan.members[at].kernel;
-      program.members.push_back({members_[at].kernel->code->packed, &kernel, word});
+      program.members.push_back({members_[at].kernel->code->native.run_packed, &kernel, word});
       for (std::size_t own = 0; own < kernel.parameters.size(); ++own) {
         const auto slot = static_cast<std::size_t>(plan.members[at].slots[own]);
         for (const tile_program::temporary& each : program.temporaries) {

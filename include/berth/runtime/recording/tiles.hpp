@@ -54,6 +54,15 @@ struct tile_program final : owned {
   std::int64_t tile = usual_tile;
 };
 
+/// Whether the launch's items, in order, are consecutive elements of the view.
+inline bool follows_range(const layout& view, const launch_range& range) {
+  if (view.rank != range.rank || !is_contiguous(view)) return false;
+  for (std::size_t axis = 1; axis < static_cast<std::size_t>(range.rank); ++axis) {
+    if (range.origin[axis] != 0 || range.extents[axis] != view.extents[axis]) return false;
+  }
+  return range.origin[0] >= 0 && range.origin[0] + range.extents[0] <= view.extents[0];
+}
+
 /// How many elements into a view that matches the range's rows the first item's element is.
 inline std::int64_t first_element_of(const launch_range& range) {
   return range.origin[0] * (range.size() / range.extents[0]);

@@ -43,7 +43,8 @@ public:
     }
   }
 
-  /// Prints a line for the kernel, unless it is compiled already. Throws what the compiler says of it.
+  /// Prints a line for the kernel, unless it is compiled already. Throws what the compiler says of
+  /// it.
   void add(const berth::ir::function& kernel) {
     const std::lock_guard lock{mutex_};
     std::string listing = berth::ir::to_string(kernel);
@@ -77,10 +78,11 @@ private:
   /// OpenCL's own compiler comes with a device, so clang stands in for it.
   [[nodiscard]] berth::artifact compile_opencl(const berth::ir::function& kernel) const {
     berth::artifact made = berth::generate<berth::kinds::opencl>(kernel, target_);
-    made.binary = berth::run_tool({options_.opencl_compiler, "-x", "cl", "-cl-std=CL1.2",
-                                   "--target=spir64", "-emit-llvm", "-O0", "-w", "-c", "-", "-o", "-"},
-                                  {.input = made.source})
-                      .output;
+    made.binary =
+        berth::run_tool({options_.opencl_compiler, "-x", "cl", "-cl-std=CL1.2", "--target=spir64",
+                         "-emit-llvm", "-O0", "-w", "-c", "-", "-o", "-"},
+                        {.input = made.source})
+            .output;
     return made;
   }
 

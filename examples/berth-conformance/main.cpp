@@ -77,6 +77,7 @@ int compile_only(const compile_options& options, berth::testing::conformance_opt
   // The levels below these have no kernels.
   if (suite.levels.empty()) suite.levels = {3, 4, 5, 6};
   const auto report = berth::testing::check_conformance<any_device>(suite);
+  dry_run::observer = nullptr;
   for (const berth::testing::rung_result& rung : report.rungs) {
     if (rung.verdict != berth::testing::verdict::failed) continue;
     std::printf("Rung %s, %s: %s\n", rung.number.c_str(), rung.name.c_str(), rung.message.c_str());
@@ -84,8 +85,7 @@ int compile_only(const compile_options& options, berth::testing::conformance_opt
   if (report.first_failure() != nullptr) return 1;
   if (compiler.count() == 0) refuse("the chosen rungs have no kernel to compile");
   std::printf("%zu kernel%s compiled for '%s'. None of that code was run.\n", compiler.count(),
-              compiler.count() == 1 ? "" : "s",
-              compiler.target().to_string().c_str());
+              compiler.count() == 1 ? "" : "s", compiler.target().to_string().c_str());
   return 0;
 }
 

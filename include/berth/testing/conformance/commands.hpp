@@ -22,7 +22,8 @@ struct modelled_block {
 /// Collects one span of commands. Offsets and sizes are the caller's to align.
 class command_span {
 public:
-  explicit command_span(device_state& device) : device_(device), random_(device.line.next_serial()) {
+  BERTH_DETAIL_COLD explicit command_span(device_state& device)
+      : device_(device), random_(device.line.next_serial()) {
     if (failure* const failed = device.line.drain()) failed->report();
   }
 
@@ -30,7 +31,7 @@ public:
   [[nodiscard]] noise& random() { return random_; }
 
   /// A block that holds noise. It lasts as long as this does.
-  modelled_block& allocate(std::size_t size) {
+  BERTH_DETAIL_COLD modelled_block& allocate(std::size_t size) {
     modelled_block& block = blocks_.emplace_back();
     block.memory = make_region(device_, byte_range(0, size));
     block.expected.resize(size);
@@ -41,7 +42,7 @@ public:
   }
 
   /// Of new noise.
-  void upload(modelled_block& to, std::size_t offset, std::size_t count) {
+  BERTH_DETAIL_COLD void upload(modelled_block& to, std::size_t offset, std::size_t count) {
     const std::byte* const source = kept(random_.take(count + 1)) + 1;
     add(command_type::upload, to, offset, count).host_source = {source, count};
     std::memcpy(to.expected.data() + offset, source, count);
@@ -55,8 +56,8 @@ public:
     }
   }
 
-  void copy(const modelled_block& from, std::size_t source_offset, modelled_block& to,
-            std::size_t offset, std::size_t count) {
+  BERTH_DETAIL_COLD void copy(const modelled_block& from, std::size_t source_offset,
+                              modelled_block& to, std::size_t offset, std::size_t count) {
     any_command& order = add(command_type::copy, to, offset, count);
     order.source = from.memory.memory.get();
     order.source_offset = source_offset;
@@ -64,7 +65,8 @@ public:
   }
 
   /// Into guarded host memory, which `check_downloads` looks at.
-  void download(const modelled_block& from, std::size_t offset, std::size_t count) {
+  BERTH_DETAIL_COLD void download(const modelled_block& from, std::size_t offset,
+                                  std::size_t count) {
     arrival& host = arrivals_.emplace_back(arrival{&from, offset, count, {}, {}, {}});
     host.found = host.expected = host.before = random_.take(count + 2 * host_guard);
     std::memcpy(host.expected.data() + host_guard, from.expected.data() + offset, count);
@@ -73,7 +75,7 @@ public:
   }
 
   /// Gives the backend the span, and waits for it.
-  void run() {
+  BERTH_DETAIL_COLD void run() {
     if (!commands_.empty()) perform(0);
     commands_.clear();
     sources_.clear();
@@ -85,16 +87,13 @@ public:
     for (bytes& source : sources_) {
       std::memset(source.data(), 0, source.size());
     }
-    for (any_command& order : commands_) {
-      order.bytes = 0;
-    }
     ticket failed = 0;
     device_.backend->own_queue->settle(1, true, failed);
     commands_.clear();
     sources_.clear();
   }
 
-  void check_downloads(text_pieces doing) {
+  BERTH_DETAIL_COLD void check_downloads(text_pieces doing) {
     run();
     for (const arrival& host : arrivals_) {
       const layout range = byte_range(host_guard, host.count);
@@ -107,7 +106,8 @@ public:
   }
 
   /// Runs the span, and downloads all of a block of which only the given range was to change.
-  void check(modelled_block& block, std::size_t offset, std::size_t count, text_pieces doing) {
+  BERTH_DETAIL_COLD void check(modelled_block& block, std::size_t offset, std::size_t count,
+                               text_pieces doing) {
     run();
     bytes found(block.expected.size());
     add(command_type::download, block, 0, found.size()).host_destination = found;
@@ -118,7 +118,7 @@ public:
     block.before = block.expected;
   }
 
-  void check(modelled_block& block, text_pieces doing) {
+  BERTH_DETAIL_COLD void check(modelled_block& block, text_pieces doing) {
     check(block, 0, block.expected.size(), doing);
   }
 
@@ -148,8 +148,8 @@ private:
   }
 
   static std::string provenance(const arrival& host) {
-    const std::size_t at =
-        characters(host.source->expected).find(characters(host.found).substr(host_guard, host.count));
+    const std::size_t at = characters(host.source->expected)
+                               .find(characters(host.found).substr(host_guard, host.count));
     if (host.count < 8 || at == std::string_view::npos || at == host.offset) return {};
     return text({". The data came from byte ", at, " instead of ", host.offset,
                  at == 0 ? ", as if the offset were ignored" : ""});

@@ -24,11 +24,11 @@ struct skip {
   std::string reason;
 };
 
-inline void expect(bool holds, text_pieces evidence) {
+BERTH_DETAIL_COLD inline void expect(bool holds, text_pieces evidence) {
   if (!holds) throw flaw{text(evidence)};
 }
 
-inline void skip_unless(bool applies, const char* reason) {
+BERTH_DETAIL_COLD inline void skip_unless(bool applies, const char* reason) {
   if (!applies) throw skip{reason};
 }
 
@@ -50,7 +50,7 @@ public:
 
   std::size_t below(std::size_t end) { return static_cast<std::size_t>(next() % end); }
 
-  bytes take(std::size_t count) {
+  [[gnu::noinline]] bytes take(std::size_t count) {
     bytes made(count + 8);
     for (std::size_t at = 0; at < count; at += 8) {
       const std::uint64_t bits = next();

@@ -9,6 +9,7 @@
 
 namespace berth::detail::conformance {
 
+// clang-format off
 namespace kernels {
 
 inline constexpr kernel scatter{"scatter", [](auto k, auto places, auto out) {
@@ -17,6 +18,7 @@ inline constexpr kernel scatter{"scatter", [](auto k, auto places, auto out) {
 }};
 
 }  // namespace kernels
+// clang-format on
 
 /// A launch whose first item stores just past its view, into memory of the same buffer. A device
 /// that checks indices fails, and any other comes to no harm.
@@ -81,7 +83,7 @@ void recovery_after_a_launch(rig<B>& on) {
 
 /// A backend may refuse the code when it loads or when it runs, or work from the IR instead.
 inline void launch_damaged(device_state& device, artifact code, const guarded_bytes& out) {
-  skip_unless(!code.source.empty() || !code.binary.empty(), "its kind has no source or binary");
+  skip_unless(!code.source.empty() || !code.binary.empty(), "load() gets no source or binary");
   for (std::string* part : {&code.source, &code.binary}) {
     if (!part->empty()) *part = "This is no program: the conformance suite has damaged it.\n";
   }

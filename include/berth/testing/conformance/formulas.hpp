@@ -12,10 +12,11 @@
 namespace berth::detail::conformance {
 
 /// The types that `conversions` goes to and from, in the order of its rows.
-inline constexpr scalar_type converted_types[] = {
-    scalar_type::int8,  scalar_type::uint16, scalar_type::int32,
-    scalar_type::uint32, scalar_type::int64, scalar_type::uint64};
+inline constexpr scalar_type converted_types[] = {scalar_type::int8,  scalar_type::uint16,
+                                                  scalar_type::int32, scalar_type::uint32,
+                                                  scalar_type::int64, scalar_type::uint64};
 
+// clang-format off
 namespace kernels {
 
 /// Row 0 of each table is converted into the other rows of the other.
@@ -59,12 +60,18 @@ inline constexpr kernel double_formulas{"double_formulas", [](auto k, auto x) {
   x(3, i) = berth::log(x(0, i));
 }};
 
+inline constexpr kernel loose{"loose", fast_math, [](auto k, auto x) {
+  const auto i = k.index();
+  x[i] = x[i] * 3 + 1;
+}};
+
 inline constexpr kernel add_up{"add_up", [](auto k, auto x) {
   const auto element = x[k.index()];
   return std::tuple{element, element};
 }};
 
 }  // namespace kernels
+// clang-format on
 
 /// Towards zero, and no further than the type reaches.
 inline std::int64_t saturated(scalar_type type, double x) {
@@ -90,7 +97,9 @@ void convert_with(rig<B>& on) {
   for (std::int64_t i = 0; i < columns; ++i) {
     const int power = static_cast<int>(i % 66);
     const T round = std::ldexp(i / 66 % 2 == 0 ? T{1} : T{-1}, power);
-    real(0, i) = i < 132 ? round : i < 264 ? std::nextafter(round, T{0}) : round * random_real<T>(random);
+    // Powers of two, their neighbours towards zero, and numbers around them.
+    real(0, i) = i < 132 ? round : std::nextafter(round, T{0});
+    if (i >= 264) real(0, i) = round * random_real<T>(random);
     if (i >= columns - std::ssize(edges)) real(0, i) = edges.data()[columns - 1 - i];
     if (is_tiny(real(0, i))) real(0, i) = 0;
     whole(0, i) >>= power % 64;
@@ -188,6 +197,21 @@ void double_functions(rig<B>& on) {
   compare_with_reference<double>(on, kernels::double_formulas, {"exp(a)", "log(a)"});
 }
 
+/// Small whole numbers, for which one rounding or two make no difference.
+template <class B>
+void fast_math_kernel(rig<B>& on) {
+  guarded<float, B> x{on.device, "x", extent{100}};
+  for (std::int64_t i = 0; i < x.size(); ++i) {
+    x(i) = static_cast<float>(i);
+  }
+  x.send();
+  on.device.launch(kernels::loose, extent{x.size()}, x.all());
+  for (std::int64_t i = 0; i < x.size(); ++i) {
+    x(i) = static_cast<float>(3 * i + 1);
+  }
+  x.check({"a launch of a fast_math kernel whose results are exact either way"});
+}
+
 /// The order that docs/kernel-language.md states.
 inline float sum_by_tree(const float* elements, std::size_t count) {
   std::vector<float> sums;
@@ -250,6 +274,9 @@ rungs<B> formula_rungs() {
       {"conversions of double", double_conversions<B>, conversion_rule},
       {"math functions of float", float_functions<B>, function_rule},
       {"math functions of double", double_functions<B>, function_rule},
+      {"a fast_math kernel", fast_math_kernel<B>,
+       "fast_math allows a product to be fused into a sum. It asks for nothing, and may be "
+       "ignored."},
       {"the order of a sum", order_of_a_sum<B>,
        "A block's item n goes to accumulator n mod 64, and the accumulators fold by halves, as "
        "docs/kernel-language.md says. A NaN wins in an extreme."},

@@ -10,7 +10,9 @@ namespace berth::detail::conformance {
 
 /// No power of two, and more than one warp or wavefront, in which a missing barrier might not show.
 inline constexpr std::int64_t group_items = 96;
+inline constexpr auto row_group = berth::group<group_items>;
 
+// clang-format off
 namespace kernels {
 
 inline constexpr kernel turn_tiles{"turn_tiles", berth::group<6, 16>, [](auto g, auto x) {
@@ -26,7 +28,7 @@ inline constexpr kernel turn_tiles{"turn_tiles", berth::group<6, 16>, [](auto g,
   });
 }};
 
-inline constexpr kernel cooperate{"cooperate", berth::group<group_items>, [](auto g, auto x, auto out) {
+inline constexpr kernel cooperate{"cooperate", row_group, [](auto g, auto x, auto out) {
   const auto row = g.index();
   auto sums = g.shared(array_of<word, group_items>, "sums");
   auto odd = g.shared(array_of<word, 1>, "odd");
@@ -51,12 +53,13 @@ inline constexpr kernel cooperate{"cooperate", berth::group<group_items>, [](aut
   });
 }};
 
-inline constexpr kernel add_rows{"add_rows", berth::group<group_items>, [](auto g, auto x, auto out) {
+inline constexpr kernel add_rows{"add_rows", row_group, [](auto g, auto x, auto out) {
   const auto total = g.reduce(berth::sum, [&](auto k) { return x(g.index(), k.index()); });
   g.once([&](auto) { out[g.index()] = total; });
 }};
 
 }  // namespace kernels
+// clang-format on
 
 template <class B>
 void shared_arrays(rig<B>& on) {
@@ -67,8 +70,9 @@ void shared_arrays(rig<B>& on) {
       std::swap(x(row, col), x(row + 5 - row % 6 * 2, col + 15 - col % 16 * 2));
     }
   }
-  x.check({"4x3 groups of 6x16 items, from origin (1, 1), that each turn a tile round in a shared "
-           "array"});
+  x.check(
+      {"4x3 groups of 6x16 items, from origin (1, 1), that each turn a tile round in a shared "
+       "array"});
 }
 
 template <class B>

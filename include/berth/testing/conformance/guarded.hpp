@@ -22,7 +22,8 @@ enum class placed { after_guard, at_offset_0 };
 /// It begins as noise. A rung changes the expected elements as the device should, and then checks.
 class guarded_bytes {
 public:
-  guarded_bytes(device_state& device, const char* name, layout shape, scalar_type type, placed how)
+  BERTH_DETAIL_COLD guarded_bytes(device_state& device, const char* name, layout shape,
+                                  scalar_type type, placed how)
       : name_(name), type_(type), view_(shape) {
     const byte_span span = shape.size() > 0 ? bounds_of(shape) : byte_span{};
     if (how == placed::after_guard) {
@@ -39,26 +40,30 @@ public:
     send();
   }
 
+  guarded_bytes(guarded_bytes&&) = default;
+  // Inlined wherever a rung can throw, it would be much of the suite's code.
+  BERTH_DETAIL_COLD ~guarded_bytes() {}
+
   [[nodiscard]] const layout& shape() const { return view_; }
   [[nodiscard]] std::int64_t size() const { return view_.size(); }
   [[nodiscard]] scalar_type type() const { return type_; }
   [[nodiscard]] region elements() const { return {block_.memory, view_}; }
 
   /// Gives the device the expected bytes.
-  void send() {
+  BERTH_DETAIL_COLD void send() {
     submit_write(expected_.data(), expected_.size(), block_);
     before_ = expected_;
   }
 
   /// Waits for the device. Throws a flaw, which begins with `doing`, unless all is as expected.
-  void check(text_pieces doing) {
+  BERTH_DETAIL_COLD void check(text_pieces doing) {
     download();
     report(doing, history().difference());
     before_ = expected_;
   }
 
   /// The same for the guard alone. The caller judges the elements.
-  void fetch(text_pieces doing) {
+  BERTH_DETAIL_COLD void fetch(text_pieces doing) {
     download();
     report(doing, history().guard_difference());
   }
@@ -68,18 +73,12 @@ public:
     copy_elements(other.expected_.data(), other.view_, expected_.data(), view_);
   }
 
-  /// Expects the elements that the other's device has.
-  void expect_results_of(guarded_bytes& other) {
-    other.download();
-    copy_elements(other.found_.data(), other.view_, expected_.data(), view_);
-  }
-
-  [[nodiscard]] std::byte* expected_at(const per_axis& indices) {
+  [[nodiscard, gnu::noinline]] std::byte* expected_at(const per_axis& indices) {
     return expected_.data() + view_.offset_of(indices);
   }
 
   /// As of the last `check` or `fetch`.
-  [[nodiscard]] const std::byte* found_at(const per_axis& indices) const {
+  [[nodiscard, gnu::noinline]] const std::byte* found_at(const per_axis& indices) const {
     return found_.data() + view_.offset_of(indices);
   }
 
@@ -127,7 +126,7 @@ public:
       : guarded_bytes(state_of(device), name, spread_out(sizes, strides), stored,
                       placed::after_guard) {}
 
-  [[nodiscard]] view<T, place, Rank> all() const {
+  [[nodiscard, gnu::noinline]] view<T, place, Rank> all() const {
     return insider::make<view<T, place, Rank>>(elements());
   }
 

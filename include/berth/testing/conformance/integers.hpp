@@ -11,9 +11,9 @@ namespace berth::detail::conformance {
 
 /// The rows of an integer table: two operands, and a result for each operation.
 inline constexpr const char* integer_rows[] = {
-    "a",     "b",     "a + b",     "a - b",     "a * b", "-a",     "abs(a)",   "~a",
-    "a & b", "a | b", "a ^ b",     "a ^ least", "a < b", "a <= b", "a == b",   "min(a, b)",
-    "max(a, b)", "a / b", "a % b", "a / 4", "a << b", "a >> b"};
+    "a",         "b",     "a + b", "a - b",     "a * b",  "-a",     "abs(a)", "~a",
+    "a & b",     "a | b", "a ^ b", "a ^ least", "a < b",  "a <= b", "a == b", "min(a, b)",
+    "max(a, b)", "a / b", "a % b", "a / 4",     "a << b", "a >> b"};
 
 struct row_range {
   std::int64_t begin;
@@ -53,6 +53,7 @@ void compute_integers(Index i, View x) {
   put(a >> b);
 }
 
+// clang-format off
 namespace kernels {
 
 inline constexpr kernel integers{"integers", [](auto k, auto... tables) {
@@ -60,6 +61,7 @@ inline constexpr kernel integers{"integers", [](auto k, auto... tables) {
 }};
 
 }  // namespace kernels
+// clang-format on
 
 /// One column of a table, worked out on signs and magnitudes, and not yet cut to the type's width.
 inline std::vector<std::uint64_t> integer_column(scalar_type type, std::uint64_t a,
@@ -83,14 +85,17 @@ inline std::vector<std::uint64_t> integer_column(scalar_type type, std::uint64_t
   const std::uint64_t greater = is_less ? b : a;
   const std::uint64_t left = a << b % width;
   const std::uint64_t right = a_is_negative ? ~(~a >> b % width) : a >> b % width;
-  return {a, b, a + b, a - b, a * b, 0 - a, a_size, ~a, a & b, a | b, a ^ b, a ^ least, is_less,
-          is_less || a == b, a == b, lesser, greater, quotient, remainder, quarter, left, right};
+  return {a,      b,      a + b,   a - b,    a * b,     0 - a,   a_size,
+          ~a,     a & b,  a | b,   a ^ b,    a ^ least, is_less, is_less || a == b,
+          a == b, lesser, greater, quotient, remainder, quarter, left,
+          right};
 }
 
 inline constexpr std::int64_t integer_edges = 14;
 
 /// Every pair of edge values, and then the noise that the table began with.
-inline constexpr extent<2> integer_table{std::size(integer_rows), integer_edges * integer_edges + 61};
+inline constexpr extent<2> integer_table{std::size(integer_rows),
+                                         integer_edges* integer_edges + 61};
 
 inline void prepare_integers(guarded_bytes& table) {
   const std::uint64_t width = 8 * size_of(table.type());

@@ -65,7 +65,8 @@ public:
     show(report.device + "\n");
     for (std::size_t at = 0; at < runs_.size(); ++at) {
       testing::rung_result& result = report.rungs[at];
-      if (at == 0 || result.level != results_[at - 1].level) show(level_heading(result.level) + "\n");
+      if (at == 0 || result.level != results_[at - 1].level)
+        show(level_heading(result.level) + "\n");
       show(rung_heading(result));
       attempt(on, runs_[at], result);
       show(rung_ending(result));

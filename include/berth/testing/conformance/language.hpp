@@ -36,6 +36,7 @@ void contend_for(Item k, View x) {
   x[old + 2] = k.atomic_compare_exchange(x[int{claimed_cell}], T{0}, cast<T>(i + 1));
 }
 
+// clang-format off
 namespace kernels {
 
 inline constexpr kernel duplicate{"duplicate", [](auto k, auto count, auto... views) {
@@ -74,7 +75,9 @@ inline constexpr kernel tally{"tally", [](auto k, auto x, auto out) {
   out[i] = counts[0] + (counts[1] << 8) + (counts[x[i] % 4] << 16);
 }};
 
-inline constexpr kernel contend{"contend", [](auto k, auto... views) { (contend_for(k, views), ...); }};
+inline constexpr kernel contend{"contend", [](auto k, auto... views) {
+  (contend_for(k, views), ...);
+}};
 
 inline constexpr kernel summarize{"summarize", [](auto k, auto x) {
   const auto element = x(k.index(axis<0>), k.index(axis<1>)) % 1000;
@@ -88,12 +91,13 @@ inline constexpr kernel complain{"complain", [](auto k, auto x) {
 }};
 
 }  // namespace kernels
+// clang-format on
 
 inline void expect_duplicate(guarded_bytes& x) {
   const std::int64_t count = x.size() / 2;
   std::memcpy(x.expected_at({count}), x.expected_at({0}), to_bits(count) * size_of(x.type()));
-  x.check({"a launch that copies the first half of a view of ", name_of(x.type()),
-           " to the second"});
+  x.check(
+      {"a launch that copies the first half of a view of ", name_of(x.type()), " to the second"});
 }
 
 template <class... T, class B>
@@ -146,8 +150,9 @@ void control_flow(rig<B>& on) {
     if (i % 3 == 0) out(2, i) = count + 4;
     out(3, i) = (i >= 2 ? x(i - 2) : 5) + (i + 2 < count ? x(i + 2) : 9) + 1;
   }
-  out.check({"a launch whose items part ways (row 0: loop_while and when, 1: nested loops, 2: "
-             "extents under a when, 3: load_or, also of an empty view)"});
+  out.check(
+      {"a launch whose items part ways (row 0: loop_while and when, 1: nested loops, 2: "
+       "extents under a when, 3: load_or, also of an empty view)"});
 }
 
 template <class B>
@@ -174,8 +179,9 @@ inline void check_atomics(guarded_bytes& x) {
   const auto found = [&](std::int64_t at) { return read_bits(x.found_at({at}), type); };
   const std::string items = text({" on ", name_of(type), " by ", contenders, " items"});
   const auto expect_cell = [&](const char* operation, atomic_place cell, std::int64_t wanted) {
-    expect(found(cell) == as_type(wanted), {operation, items, " left ", value_text(type, found(cell)),
-                                            " and not ", value_text(type, as_type(wanted))});
+    expect(found(cell) == as_type(wanted),
+           {operation, items, " left ", value_text(type, found(cell)), " and not ",
+            value_text(type, as_type(wanted))});
   };
   x.fetch({"atomics", items});
   const bool wraps = is_integer(type) && !is_signed_integer(type);
@@ -183,8 +189,10 @@ inline void check_atomics(guarded_bytes& x) {
   expect_cell("atomic_min", least_cell, wraps ? 0 : -100);
   expect_cell("atomic_max", greatest_cell, wraps ? -1 : contenders - 101);
 
-  std::vector<std::uint64_t> tickets, all_tickets;
-  std::vector<std::uint64_t> exchanged{found(exchanged_cell)}, all_exchanged{0};
+  std::vector<std::uint64_t> tickets;
+  std::vector<std::uint64_t> all_tickets;
+  std::vector<std::uint64_t> exchanged{found(exchanged_cell)};
+  std::vector<std::uint64_t> all_exchanged{0};
   std::int64_t winners = 0;
   for (std::int64_t i = 0; i < contenders; ++i) {
     const std::int64_t old = 3 * i + old_values;
@@ -244,8 +252,8 @@ void integer_reductions(rig<B>& on) {
   for (const extent<2>& sizes :
        {extent{1, 1}, extent{7, 9}, extent{64, 64}, extent{17, 241}, extent{131, 101}}) {
     guarded<std::int32_t, B, 2> x{on.device, "x", sizes};
-    const auto [total, least, greatest] =
-        on.device.reduce(std::tuple{berth::sum, berth::min, argmax}, kernels::summarize, sizes, x.all());
+    const auto [total, least, greatest] = on.device.reduce(
+        std::tuple{berth::sum, berth::min, argmax}, kernels::summarize, sizes, x.all());
     std::int32_t true_total = 0;
     std::int32_t true_least = 1000;
     located<std::int32_t> true_greatest{-1000, -1};

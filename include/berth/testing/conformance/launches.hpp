@@ -11,12 +11,13 @@
 namespace berth::detail::conformance {
 
 struct settings {
-  std::int8_t small;
+  std::int8_t narrow;
   std::int16_t pair[2];
   float ratio;
   std::uint64_t words[62];
 };
 
+// clang-format off
 namespace kernels {
 
 inline constexpr kernel number{"number", [](auto k, auto out) {
@@ -46,7 +47,7 @@ inline constexpr kernel locate{"locate", [](auto k, auto out, auto... first) {
 
 inline constexpr kernel echo{"echo", [](auto, auto out, auto real, auto given, auto... integers) {
   out[0] = cast<std::uint64_t>(bit_cast<word>(real));
-  out[1] = cast<std::uint64_t>(given[&settings::small]);
+  out[1] = cast<std::uint64_t>(given[&settings::narrow]);
   out[2] = cast<std::uint64_t>(given[&settings::pair][1]);
   out[3] = cast<std::uint64_t>(bit_cast<word>(given[&settings::ratio]));
   out[4] = given[&settings::words][61];
@@ -61,12 +62,13 @@ inline constexpr kernel blend_strided{"blend_strided", [](auto k, auto x, auto y
 }};
 
 }  // namespace kernels
+// clang-format on
 
 // Each of these launches a kernel, and expects what it should do.
 
 template <class B>
-void number_items(const queue_of<B>& device, guarded<word, B>& out, std::int64_t first,
-                  std::int64_t count) {
+[[gnu::noinline]] void number_items(const queue_of<B>& device, guarded<word, B>& out,
+                                    std::int64_t first, std::int64_t count) {
   device.launch(kernels::number, box{origin{first}, extent{count}}, out.all());
   for (std::int64_t i = first; i < first + count; ++i) {
     out(i) = static_cast<word>(i) * 40'503 + 7;
@@ -88,13 +90,13 @@ void expect_advance(word a, guarded<word, B>& x) {
 }
 
 template <class B>
-void blend(const queue_of<B>& device, guarded<word, B>& x, guarded<word, B>& y) {
+[[gnu::noinline]] void blend(const queue_of<B>& device, guarded<word, B>& x, guarded<word, B>& y) {
   device.launch(kernels::blend, extent{y.size()}, x.all(), y.all());
   expect_blend(x, y);
 }
 
 template <class B>
-void advance(const queue_of<B>& device, word a, guarded<word, B>& x) {
+[[gnu::noinline]] void advance(const queue_of<B>& device, word a, guarded<word, B>& x) {
   device.launch(kernels::advance, extent{x.size()}, a, x.all());
   expect_advance(a, x);
 }
@@ -152,7 +154,7 @@ void scalar_arguments(rig<B>& on) {
       on.device.launch(kernels::echo, extent{1}, out.all(), real, given, integers...);
       std::int64_t next = 0;
       for (const std::uint64_t each :
-           {to_bits(real), static_cast<std::uint64_t>(given.small),
+           {to_bits(real), static_cast<std::uint64_t>(given.narrow),
             static_cast<std::uint64_t>(given.pair[1]), to_bits(given.ratio), given.words[61],
             static_cast<std::uint64_t>(integers)...}) {
         out(next++) = each;

@@ -124,8 +124,7 @@ void use_memory(const queue_of<B>& device, std::size_t rounds, const char* doing
 
 template <class B>
 void any_thread(rig<B>& on) {
-  std::optional<bound_queues<B>> opened;
-  on_threads(1, [&](std::size_t) { opened.emplace(std::vector{on.options.device}); });
+  std::optional<bound_queues<B>> opened{std::in_place, std::vector{on.options.device}};
   on_threads(1, [&](std::size_t) {
     use_memory(opened->device, 1, "a copy on another thread than opened the device");
   });
@@ -142,10 +141,9 @@ void many_threads(rig<B>& on) {
 template <class B>
 void impossible_allocation(rig<B>& on) {
   const device_info& info = on.info();
-  // A limit that the device states is kept by the library, and a small size might just fit.
-  const bool is_limited = info.memory_bytes != 0 || info.largest_allocation != 0;
-  skip_unless(is_limited || info.address_bits > 56, "the device does not state its memory");
-  skip_unless(is_limited || !is_sanitized, "a sanitizer ends a program that asks for too much");
+  skip_unless(info.memory_bytes == 0 && info.largest_allocation == 0 && info.address_bits >= 56,
+              "the library itself refuses what is past the device's limits");
+  skip_unless(!is_sanitized, "a sanitizer ends a program that asks for too much");
   const std::optional<error> refusal = error_from([&] {
     buffer<std::uint8_t, affinity<dynamic, B>> vast{on.device, extent{std::int64_t{1} << 56},
                                                     uninitialized};

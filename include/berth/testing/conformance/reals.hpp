@@ -11,8 +11,17 @@
 
 namespace berth::detail::conformance {
 
-/// What a rung looks at. All that involves a subnormal is left to the last two.
-enum class real_topic { operand, rounding, extremes, constants, contraction, division, subnormals, all };
+/// What a rung looks at. Whatever involves a subnormal counts under `subnormals` alone.
+enum class real_topic {
+  operand,
+  rounding,
+  extremes,
+  constants,
+  contraction,
+  division,
+  subnormals,
+  all
+};
 
 struct real_row {
   const char* spelling;
@@ -50,6 +59,7 @@ inline constexpr real_row real_rows[] = {
     {"sqrt(a)", real_topic::division},
 };
 
+// clang-format off
 namespace kernels {
 
 inline constexpr kernel reals{"reals", [](auto k, auto x) {
@@ -89,6 +99,7 @@ inline constexpr kernel reals{"reals", [](auto k, auto x) {
 }};
 
 }  // namespace kernels
+// clang-format on
 
 /// Through a volatile, so that the host's compiler cannot fuse it into a sum.
 template <class T>
@@ -108,20 +119,60 @@ std::vector<T> real_column(T a, T b, T c) {
   using limits = std::numeric_limits<T>;
   const T product = product_of(a, b);
   const auto truth = [](bool holds) { return holds ? T{1} : T{0}; };
-  return {a, b, c, a + b, a - b, product, (a + b) - b, -a, std::fabs(a), std::floor(a),
-          std::ceil(a), std::rint(a), least_of(a, b), -least_of(-a, -b), truth(a < b),
-          truth(a <= b), truth(a == b), truth(a != b), a + T{0}, a * (1 + limits::epsilon()),
-          a < b ? -limits::infinity() : -T{0}, a < b ? limits::quiet_NaN() : limits::denorm_min(),
-          product + c, -c - product, std::fma(a, b, c), a / b, a / T{3}, std::sqrt(a)};
+  return {a,
+          b,
+          c,
+          a + b,
+          a - b,
+          product,
+          (a + b) - b,
+          -a,
+          std::fabs(a),
+          std::floor(a),
+          std::ceil(a),
+          std::rint(a),
+          least_of(a, b),
+          -least_of(-a, -b),
+          truth(a < b),
+          truth(a <= b),
+          truth(a == b),
+          truth(a != b),
+          a + T{0},
+          a * (1 + limits::epsilon()),
+          a < b ? -limits::infinity() : -T{0},
+          a < b ? limits::quiet_NaN() : limits::denorm_min(),
+          product + c,
+          -c - product,
+          std::fma(a, b, c),
+          a / b,
+          a / T{3},
+          std::sqrt(a)};
 }
 
 template <class T>
 std::vector<T> real_edges() {
   using limits = std::numeric_limits<T>;
   const T whole = 1 / limits::epsilon();
-  return {T{1}, T{0}, -T{0}, T{-1}, T{0.5}, T{-0.5}, T{1.5}, T{2.5}, T{-2.5}, T{3}, whole - T{0.5},
-          whole + 1, (limits::max)(), limits::lowest(), limits::infinity(), -limits::infinity(),
-          limits::quiet_NaN(), (limits::min)(), limits::denorm_min(), -(limits::min)() / 3};
+  return {T{1},
+          T{0},
+          -T{0},
+          T{-1},
+          T{0.5},
+          T{-0.5},
+          T{1.5},
+          T{2.5},
+          T{-2.5},
+          T{3},
+          whole - T{0.5},
+          whole + 1,
+          (limits::max)(),
+          limits::lowest(),
+          limits::infinity(),
+          -limits::infinity(),
+          limits::quiet_NaN(),
+          (limits::min)(),
+          limits::denorm_min(),
+          -(limits::min)() / 3};
 }
 
 /// Of either sign, with every digit in use, and from 2^-8 to 2^8 in size.

@@ -2,14 +2,18 @@
 #pragma once
 
 #include <berth/testing/conformance/failures.hpp>
+#include <berth/testing/conformance/formulas.hpp>
 #include <berth/testing/conformance/launches.hpp>
-#include <berth/testing/conformance/reals.hpp>
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
+#include <tuple>
+#include <vector>
 
 namespace berth::detail::conformance {
 
+// clang-format off
 namespace kernels {
 
 inline constexpr kernel square{"square", [](auto k, auto x, auto out) {
@@ -23,6 +27,7 @@ inline constexpr kernel deduct{"deduct", [](auto k, auto x, auto out) {
 }};
 
 }  // namespace kernels
+// clang-format on
 
 /// More items than a native kind fuses from, and a multiple of nothing.
 inline constexpr std::int64_t fused_items = 5003;
@@ -195,6 +200,30 @@ void fused_rounding(rig<B>& on) {
 }
 
 template <class B>
+void fused_reduction(rig<B>& on) {
+  on.require_level(arithmetic_level);
+  const extent items{fused_items};
+  guarded<float, B> x{on.device, "x", items};
+  guarded<float, B> total{on.device, "total", extent{1}};
+  const guarded<located<float>, B> least{on.device, "least", extent{1}};
+  noise random{10};
+  std::vector<float> expected;
+  for (std::int64_t i = 0; i < fused_items; ++i) {
+    x(i) = random_real<float>(random);
+    expected.push_back(product_of(x(i), x(i)));
+  }
+  x.send();
+  on.device.record([&] {
+    buffer<float, affinity<dynamic, B>> squares{on.device, items, uninitialized};
+    on.device.launch(kernels::square, items, x.all(), squares.all());
+    on.device.reduce_into(std::tuple{total.all(), least.all()}, std::tuple{berth::sum, argmin},
+                          kernels::add_up, items, squares.all());
+  })();
+  total(0) = sum_by_tree(expected.data(), expected.size());
+  total.check({"a replay that adds up one kernel's products"});
+}
+
+template <class B>
 void failed_replay(rig<B>& on) {
   on.require_level(kernel_level);
   const stray_launch<B> stray{on.device};
@@ -241,6 +270,8 @@ rungs<B> recording_rungs() {
        "with extents and null memory."},
       {"fusion keeps each rounding", fused_rounding<B>,
        "A fused kernel gives the bits of its parts, so contraction stays off in it."},
+      {"a fused reduction", fused_reduction<B>,
+       "A fused kernel that yields keeps the order of a sum, and fuses no product into it."},
       {"a failure in a replay", failed_replay<B>,
        "dispatch() stops at a command that fails, and throws a command_error with its index, as "
        "for_each_command does."},

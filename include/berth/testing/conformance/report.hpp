@@ -12,9 +12,9 @@
 namespace berth::testing {
 
 /// Level n is element n - 1.
-inline constexpr std::string_view conformance_levels[] = {
-    "memory",           "ordering and errors", "kernels",
-    "exact arithmetic", "recordings",          "work across devices"};
+inline constexpr std::string_view conformance_levels[] = {"memory",     "ordering and errors",
+                                                          "kernels",    "exact arithmetic",
+                                                          "recordings", "work across devices"};
 
 struct conformance_options {
   std::string device{};  ///< A URI. If empty, the backend's first device.

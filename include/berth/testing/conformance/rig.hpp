@@ -36,7 +36,7 @@ struct basic_rig {
   [[nodiscard]] const device_info& info() const { return state.info; }
 
   /// Skips the rung unless the device claims the level.
-  void require_level(int level) const {
+  BERTH_DETAIL_COLD void require_level(int level) const {
     const bool needs_kernels = level == kernel_level || level == arithmetic_level;
     skip_unless(runs_kernels || !needs_kernels, "the backend's kind is void");
     bool is_claimed = options.levels.empty();
@@ -59,7 +59,8 @@ template <class B>
 struct bound_queues {
   using executor_type = executor<affinity<dynamic, B>, affinity<0, cpu>, affinity<1, reference>>;
 
-  explicit bound_queues(std::vector<std::string> uris) : ex(with_hosts(std::move(uris))) {}
+  BERTH_DETAIL_COLD explicit bound_queues(std::vector<std::string> uris)
+      : ex(with_hosts(std::move(uris))) {}
 
   static executor_type with_hosts(std::vector<std::string> uris) {
     uris.emplace_back("cpu://?threads=1");
@@ -67,7 +68,7 @@ struct bound_queues {
     return executor_type{uris};
   }
 
-  [[nodiscard]] queue_of<B> tested(std::size_t index) const {
+  [[nodiscard]] BERTH_DETAIL_COLD queue_of<B> tested(std::size_t index) const {
     return ex.queues(affinity<dynamic, B>{})[index];
   }
 
@@ -86,7 +87,7 @@ public:
                   !holds_only_buffers(typename choices<B>::type{}, this->device.uri())} {}
 
   /// The device and its peer, opened anew when a rung first asks.
-  const bound_queues<B>& pair() {
+  BERTH_DETAIL_COLD const bound_queues<B>& pair() {
     if (!pair_) pair_.emplace(std::vector{options.device, options.peer});
     return *pair_;
   }

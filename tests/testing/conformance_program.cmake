@@ -1,0 +1,78 @@
+# With -Ddevice, climbs the ladder on it. With -Dscratch, tries the flags and --compile-only.
+cmake_minimum_required(VERSION 3.22)
+
+function(skip name reason)
+  if(DEFINED ENV{CI})
+    message(FATAL_ERROR "${name} needs what this machine lacks: ${reason}")
+  endif()
+  message("berth skipped: ${name} (${reason})")
+endfunction()
+
+function(expect wanted_status pattern)
+  execute_process(COMMAND ${program} ${ARGN}
+                  RESULT_VARIABLE status OUTPUT_VARIABLE output ERROR_VARIABLE output)
+  if(NOT status STREQUAL wanted_status OR NOT output MATCHES "${pattern}")
+    message(SEND_ERROR
+      "${ARGN} should end with ${wanted_status} and print '${pattern}', but: ${status}\n${output}")
+  endif()
+endfunction()
+
+function(expect_file path pattern)
+  file(STRINGS ${path} lines REGEX "${pattern}" LIMIT_COUNT 1)
+  if(NOT lines)
+    message(SEND_ERROR "${path} has no '${pattern}'")
+  endif()
+endfunction()
+
+find_program(cc cc NO_CACHE)
+
+if(DEFINED device)
+  if(device MATCHES "kind=c" AND NOT cc)
+    skip("conformance of ${device}" "there is no cc")
+    return()
+  endif()
+  execute_process(COMMAND ${program} --device=${device} --keep-going RESULT_VARIABLE status
+                  OUTPUT_VARIABLE output ERROR_VARIABLE reason ECHO_OUTPUT_VARIABLE)
+  string(STRIP "${reason}" reason)
+  if(status EQUAL 3 AND device STREQUAL "opencl")
+    skip("conformance of opencl" "${reason}")
+  elseif(NOT status EQUAL 0 OR NOT output MATCHES "Level 6, work across devices: [0-9]+ passed\n")
+    message(FATAL_ERROR "${device} does not conform (${status}): ${reason}")
+  endif()
+  return()
+endif()
+
+file(REMOVE_RECURSE ${scratch})
+expect(0 "--device=URI.*--plugin=PATH" --help)
+expect(0 "^Level 1, memory\n  1.1 .*Level 6, work across devices\n" --list)
+expect(0 "^cpu://0 .*3.4 +origins +passed" --filter=origins)
+expect(3 "no device for 'nothing://0'" --device=nothing)
+expect(3 "serves only --compile-only" --device=dry)
+expect(2 "no flag '--fast'" --fast)
+expect(2 "--plugin needs a value" --plugin)
+expect(2 "needs --target" --compile-only)
+expect(2 "belong to --compile-only" --target=c)
+expect(2 "uses no device" --compile-only --target=c --device=cpu)
+expect(2 "'interpreter' has no compiler" --compile-only --target=interpreter)
+expect(2 "colour" --compile-only "--target=c -colour=red")
+expect(2 "compiles nothing" --compile-only "--target=c -output=source")
+expect(2 "no kernel to compile" --compile-only --target=c --filter=1)
+expect(3 "missing.so" --plugin=${scratch}/missing.so)
+expect(1 "FAILED.*no-such-compiler" --compile-only "--target=c -compiler=no-such-compiler")
+
+if(cc)
+  expect(0 "^01-blend\\+advance\\+blend +[1-9][0-9]* bytes\n1 kernel" --compile-only "--target=c -output=object" --filter=5.6
+         --keep=${scratch}/c)
+else()
+  skip("--compile-only for c" "there is no cc")
+endif()
+
+find_program(clang NAMES clang-16 clang NO_CACHE)
+if(clang)
+  expect(0 "-reduce .*-turn_tiles .*-square\\+deduct .*\n[0-9][0-9] kernels compiled" --compile-only
+         --target=opencl --opencl-compiler=${clang} --keep=${scratch}/opencl)
+  expect_file(${scratch}/opencl/01-number.cl "kernel void")
+  expect_file(${scratch}/opencl/01-number.bc "spir64")
+else()
+  skip("--compile-only for opencl" "there is no clang")
+endif()

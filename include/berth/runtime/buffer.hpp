@@ -166,7 +166,7 @@ public:
 
   /// Names the buffer in error messages.
   void set_label(std::string_view words) {
-    const char* const kept = region().device("a buffer to be labelled").keep_label(words);
+    const char* const kept = region().device("a buffer to be labelled").keep_label(words).c_str();
     region().memory->label.store(kept);
   }
 

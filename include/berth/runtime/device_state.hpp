@@ -3,6 +3,7 @@
 
 #include <berth/runtime/driver.hpp>
 #include <berth/runtime/event.hpp>
+#include <berth/runtime/guest.hpp>
 #include <berth/runtime/kernel_table.hpp>
 #include <berth/runtime/memory_pool.hpp>
 #include <berth/runtime/profile.hpp>
@@ -19,6 +20,12 @@ struct family final : counted {
   list<timeline*> lines;
 };
 
+/// Code that was compiled ahead, as one device sees it.
+struct saved_kernels : counted {
+  /// Loads the saved code for a kernel, or else does what the device would without it.
+  virtual void load(device_state& device, loaded_kernel& entry) = 0;
+};
+
 class device_state final : public counted {
 public:
   BERTH_DETAIL_COLD device_state(owner<driver> opened, device_info facts, const device_uri& bound,
@@ -33,7 +40,9 @@ public:
         runs_inline(bound.flag("inline").value_or(true)),
         backend(std::move(opened)),
         line(timeline::acquire(backend->own_queue, runs_inline)),
-        pool(*backend, line) {}
+        pool(*backend, line) {
+    line.served.store(kin.get());
+  }
 
   /// Whether a recording has taken the submission, which then does not run.
   [[gnu::noinline]] bool is_recorded(const submission& offered) {
@@ -70,7 +79,7 @@ public:
   }
 
   /// A copy that lasts as long as the device, since queued work may name a buffer that is gone.
-  BERTH_DETAIL_COLD const char* keep_label(std::string_view label) {
+  BERTH_DETAIL_COLD const std::string& keep_label(std::string_view label) {
     const locked lock{label_mutex_};
     std::uint64_t hash = 0;
     for (const char c : label) {
@@ -82,7 +91,7 @@ public:
       link = &(*link)->branches[hash & 1];
     }
     if (*link == nullptr) *link = newest_label_ = new kept_label{text({label}), newest_label_, {}};
-    return (*link)->words.c_str();
+    return (*link)->words;
   }
 
   const shared<family> kin;
@@ -97,6 +106,7 @@ public:
   const owner<driver> backend;
   timeline& line;
   memory_pool pool;
+  shared<saved_kernels> saved;  ///< Guarded by `kernels.adding()`.
   kernel_table kernels;
   profile trace;
 
@@ -116,6 +126,9 @@ private:
 
   static void take_back(allocation* block) noexcept {
     device_state& home = *block->device;
+    const guest* const inside = block->borrowed != nullptr ? guest::of(home.kin.get()) : nullptr;
+    if (inside != nullptr)
+      return inside->hand_over([](void* it) { take_back(static_cast<allocation*>(it)); }, block);
     if (!home.line.is_inherited()) home.pool.give_back(owner<allocation>{block});
     home.drop_owner();
   }
@@ -123,6 +136,8 @@ private:
   /// Finishes the queue's work first.
   BERTH_DETAIL_COLD void retire() noexcept override {
     if (line.is_inherited()) return;
+    if (const guest* const inside = guest::of(kin.get()))
+      return inside->hand_over([](void* it) { static_cast<device_state*>(it)->retire(); }, this);
     line.release();
     delete this;
   }

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 namespace berth::detail {
 
@@ -13,15 +14,21 @@ struct family;
 /// What an event has in place of a position, if its work was recorded.
 inline constexpr ticket recorded_ticket = ~ticket{0};
 
+/// Work that is the application's own, such as a host task. A recording submits it many times.
+struct outside_work : counted {
+  /// An argument that is no view has no memory.
+  virtual milestone submit(device_state& device, std::span<const any_argument> arguments) = 0;
+};
+
 /// A checked request, before it becomes tasks.
 struct submission {
-  enum class sort : std::uint8_t { launch, fill, write, copy, begin_copy, end_copy };
+  enum class sort : std::uint8_t { launch, fill, write, copy, begin_copy, end_copy, call };
 
   sort what;
   const any_argument* arguments;  ///< A transfer's source comes before its destination.
   std::size_t count;              ///< 0 for a launch over nothing.
 
-  /// A fill's element, a write's elements, or what joins the two halves of a copy.
+  /// A fill's element, a write's elements, what joins the two halves of a copy, or a call's work.
   const void* host = nullptr;
 
   loaded_kernel* kernel = nullptr;

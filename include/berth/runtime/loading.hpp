@@ -13,7 +13,7 @@ inline void refuse_unsupported(const ir::function& kernel, const device_info& in
     if (step.type == scalar_type::float64 && !info.has_float64) {
       fail(errc::unsupported, {"it uses double, which this device lacks. Use float"});
     }
-    if (step.code == ir::opcode::atomic && size_of(step.type) == 8 && !info.has_int64_atomics) {
+    if (ir::is_atomic(step.code) && size_of(step.type) == 8 && !info.has_int64_atomics) {
       fail(errc::unsupported, {"it uses 64-bit atomics, which this device lacks. Use 32 bits"});
     }
   }
@@ -33,6 +33,11 @@ BERTH_DETAIL_COLD inline loaded_kernel& install(device_state& device, owner<load
   return device.kernels.add(std::move(entry));
 }
 
+inline void load_code(device_state& device, loaded_kernel& entry, const artifact& code) {
+  entry.executable = device.backend->load(code);
+  entry.direct = device.backend->direct_entry(*entry.executable, code);
+}
+
 /// Compiles and loads the kernel, unless that is done. One that is only ever fused is spared this.
 BERTH_DETAIL_COLD inline void build(device_state& device, loaded_kernel& entry) {
   const locked lock{device.kernels.adding()};
@@ -41,9 +46,11 @@ BERTH_DETAIL_COLD inline void build(device_state& device, loaded_kernel& entry) 
   const ir::function& kernel = entry.built.kernel;
   try {
     refuse_unsupported(kernel, device.info);
-    const artifact& code = device.backend->compile(entry.built, device.info.target);
-    entry.executable = device.backend->load(code);
-    entry.direct = device.backend->direct_entry(*entry.executable, code);
+    if (device.saved) {
+      device.saved->load(device, entry);
+    } else {
+      load_code(device, entry, device.backend->compile(entry.built, device.info.target));
+    }
   } catch (...) {
     throw current_error({entry.doing});
   }

@@ -41,7 +41,9 @@ public:
     try {
       driver_.allocate(block);
     } catch (...) {
-      if (current_error({}).code() != errc::out_of_memory) throw;
+      if (current_error({}).code() != errc::out_of_memory ||
+          guest::of(line_.served.load()) != nullptr)
+        throw;
       line_.await(line_.submitted());
       trim(0);
       driver_.allocate(block);

@@ -61,6 +61,7 @@ public:
     is_stopping_ = false;
     failures_.close_if_reported(submitted(), true);
     update_gate();
+    served.store(nullptr);
     is_taken_.store(false);
   }
 

@@ -201,6 +201,8 @@ protected:
   explicit verbs(scope within) : scope_(within) {}
 
 private:
+  friend struct insider;
+
   using allowed = launch_rules<Affinities...>;
 
   template <class Op, class Kernel, class Range, class... Arguments>

@@ -61,6 +61,16 @@ struct insider {
     return ex.template device_for<A>();
   }
 
+  template <class Verbs>
+  static const auto& scope_of(const Verbs& ex) {
+    return ex.scope_;
+  }
+
+  template <class Ex>
+  static const auto& devices_of(const Ex& ex) {
+    return ex.devices_;
+  }
+
   /// For the private constructors of views and queues.
   template <class T, class... Arguments>
   static T make(Arguments&&... arguments) {

@@ -60,10 +60,25 @@ inline constexpr word device_name = 0x102b;
 inline constexpr word driver_version = 0x102d;
 inline constexpr word device_version = 0x102f;
 inline constexpr word device_extensions = 0x1030;
+inline constexpr word mem_type = 0x1100;
+inline constexpr word mem_flags = 0x1101;
+inline constexpr word mem_size = 0x1102;
+inline constexpr word mem_context = 0x1106;
+inline constexpr word mem_associated_memobject = 0x1107;
+inline constexpr word mem_offset = 0x1108;
+inline constexpr word mem_object_buffer = 0x10f0;
 inline constexpr word program_binary_sizes = 0x1165;
 inline constexpr word program_binaries = 0x1166;
 inline constexpr word program_build_log = 0x1183;
+inline constexpr word kernel_num_args = 0x1191;
+inline constexpr word kernel_arg_address_qualifier = 0x1196;
+inline constexpr word kernel_arg_type_name = 0x1198;
+inline constexpr word kernel_arg_type_qualifier = 0x1199;
+inline constexpr word kernel_arg_address_global = 0x119b;
+inline constexpr word kernel_arg_address_local = 0x119c;
+inline constexpr word kernel_arg_address_constant = 0x119d;
 inline constexpr word kernel_work_group_size = 0x11b0;
+inline constexpr word buffer_create_type_region = 0x1220;
 inline constexpr word event_command_execution_status = 0x11d3;
 inline constexpr std::intptr_t context_platform = 0x1084;
 
@@ -72,6 +87,9 @@ inline constexpr flags device_type_all = 0xffffffff;
 inline constexpr flags fp_denorm = 1 << 0;
 inline constexpr flags fp_correctly_rounded_divide_sqrt = 1 << 7;
 inline constexpr flags mem_read_write = 1 << 0;
+inline constexpr flags mem_write_only = 1 << 1;
+inline constexpr flags mem_read_only = 1 << 2;
+inline constexpr flags kernel_arg_type_const = 1 << 0;
 
 /// Such as "CL_OUT_OF_RESOURCES", without the "CL_". Null for a status that is not listed.
 BERTH_DETAIL_COLD inline const char* name_of(status result) {
@@ -117,6 +135,9 @@ struct functions {
                             void (*)(const char*, const void*, size, void*), void*, status*);
   queue (*create_command_queue)(context, device, flags, status*);
   memory (*create_buffer)(context, flags, size, void*, status*);
+  memory (*create_sub_buffer)(memory, flags, word, const void*, status*);
+  status (*get_mem_object_info)(memory, word, size, void*, size*);
+  status (*retain_mem_object)(memory);
 
   program (*create_program_with_source)(context, word, const char**, const size*, status*);
   program (*create_program_with_binary)(context, word, const device*, const size*,
@@ -127,6 +148,8 @@ struct functions {
   status (*get_program_build_info)(program, device, word, size, void*, size*);
   kernel (*create_kernel)(program, const char*, status*);
   status (*get_kernel_work_group_info)(kernel, device, word, size, void*, size*);
+  status (*get_kernel_info)(kernel, word, size, void*, size*);
+  status (*get_kernel_arg_info)(kernel, word, word, size, void*, size*);
   status (*set_kernel_arg)(kernel, word, size, const void*);
 
   status (*enqueue_nd_range_kernel)(queue, kernel, word, const size*, const size*, const size*,
@@ -138,6 +161,7 @@ struct functions {
   status (*enqueue_read_buffer)(queue, memory, word, size, size, void*, word, const event*, event*);
   status (*enqueue_copy_buffer)(queue, memory, memory, size, size, size, word, const event*,
                                 event*);
+  status (*enqueue_marker_with_wait_list)(queue, word, const event*, event*);
   status (*flush)(queue);
   status (*wait_for_events)(word, const event*);
   status (*get_event_info)(event, word, size, void*, size*);
@@ -158,6 +182,9 @@ BERTH_DETAIL_COLD inline functions functions_of(const shared_library& library) {
   library.bind(api.create_context, "clCreateContext");
   library.bind(api.create_command_queue, "clCreateCommandQueue");
   library.bind(api.create_buffer, "clCreateBuffer");
+  library.bind(api.create_sub_buffer, "clCreateSubBuffer");
+  library.bind(api.get_mem_object_info, "clGetMemObjectInfo");
+  library.bind(api.retain_mem_object, "clRetainMemObject");
   library.bind(api.create_program_with_source, "clCreateProgramWithSource");
   library.bind(api.create_program_with_binary, "clCreateProgramWithBinary");
   library.bind(api.build_program, "clBuildProgram");
@@ -165,12 +192,15 @@ BERTH_DETAIL_COLD inline functions functions_of(const shared_library& library) {
   library.bind(api.get_program_build_info, "clGetProgramBuildInfo");
   library.bind(api.create_kernel, "clCreateKernel");
   library.bind(api.get_kernel_work_group_info, "clGetKernelWorkGroupInfo");
+  library.bind(api.get_kernel_info, "clGetKernelInfo");
+  library.bind(api.get_kernel_arg_info, "clGetKernelArgInfo");
   library.bind(api.set_kernel_arg, "clSetKernelArg");
   library.bind(api.enqueue_nd_range_kernel, "clEnqueueNDRangeKernel");
   library.bind(api.enqueue_fill_buffer, "clEnqueueFillBuffer");
   library.bind(api.enqueue_write_buffer, "clEnqueueWriteBuffer");
   library.bind(api.enqueue_read_buffer, "clEnqueueReadBuffer");
   library.bind(api.enqueue_copy_buffer, "clEnqueueCopyBuffer");
+  library.bind(api.enqueue_marker_with_wait_list, "clEnqueueMarkerWithWaitList");
   library.bind(api.flush, "clFlush");
   library.bind(api.wait_for_events, "clWaitForEvents");
   library.bind(api.get_event_info, "clGetEventInfo");

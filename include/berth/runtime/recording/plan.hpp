@@ -141,8 +141,8 @@ private:
         build(*each.device, *each.kernel);
       device_state* const device = each.device;
       if (!batch::takes(each)) {
-        open[device] = open[each.arguments[0].memory->device] = nullptr;
-
+        open[device] = nullptr;
+        if (!each.call) open[each.arguments[0].memory->device] = nullptr;
         if (each.what == step::sort::begin_copy) beginnings[each.host.get()] = parts_.size();
         const std::size_t beginning = beginnings[each.host.get()];
         parts_.push_back({{}, std::move(each), beginning, {}});
@@ -162,6 +162,9 @@ private:
 
   event submit_alone(part& each, const std::uint64_t* words) {
     const step& alone = each.alone;
+    if (alone.call)
+      return event{
+          alone.call->submit(*alone.device, {alone.arguments.data(), alone.arguments.size()})};
     const region first = alone.region_at(0);
     switch (alone.what) {
       case step::sort::copy: return submit_copy(first, alone.region_at(1));

@@ -65,7 +65,7 @@ public:
     step taken;
     if (has_patches) taken.patches.swap(patches_);
     keep(device);
-    if (offered.count == 0) return;
+    if (offered.count == 0 && offered.what != sort::call) return;
     taken.what = offered.what;
     taken.device = &device;
     taken.arguments.assign(offered.arguments, offered.count);
@@ -75,11 +75,14 @@ public:
       place_patches(taken);
       // What depends on a slot is checked at each replay.
       if (!depends_on_slots(taken)) check_bounds(*taken.kernel, taken.range, offered.arguments);
+    } else if (offered.what == sort::call) {
+      taken.call =
+          shared<outside_work>{static_cast<outside_work*>(const_cast<void*>(offered.host))};
     } else {
       keep_host_side(taken, offered);
+      if (taken.arguments[0].view.size() == 0) return;
     }
-    const bool is_empty = offered.what != sort::launch && taken.arguments[0].view.size() == 0;
-    if (!is_empty) add(std::move(taken));
+    add(std::move(taken));
   }
 
   void add(step taken) {

@@ -21,6 +21,7 @@ inline bool covers(const any_argument& outer, const any_argument& inner) {
 
 /// Whether the step writes all of `filled`, and reads none of it first.
 inline bool overwrites(const step& later, const any_argument& filled) {
+  if (later.call) return false;
   bool is_covered = false;
   for (std::size_t slot = 0; slot < later.arguments.size(); ++slot) {
     const any_argument& argument = later.arguments[slot];

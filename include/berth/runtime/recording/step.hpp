@@ -44,7 +44,7 @@ struct patch {
   std::size_t word;
 };
 
-/// It owns no device memory.
+/// It owns no device memory, but for what a call's own code has captured.
 struct step {
   using sort = submission::sort;
 
@@ -60,15 +60,17 @@ struct step {
   /// of a split copy have the same one, with nothing in it.
   shared<staging> host;
 
+  shared<outside_work> call;
+
   bool is_dropped = false;
 
   [[nodiscard]] bool reads(std::size_t slot) const {
-    if (what == sort::launch) return arguments[slot].is_read;
+    if (what == sort::launch || what == sort::call) return arguments[slot].is_read;
     return what == sort::begin_copy || (what == sort::copy && slot == 0);
   }
 
   [[nodiscard]] bool writes(std::size_t slot) const {
-    return what == sort::launch ? arguments[slot].is_written : !reads(slot);
+    return what == sort::launch || what == sort::call ? arguments[slot].is_written : !reads(slot);
   }
 
   [[nodiscard]] bool uses(std::size_t slot) const {

@@ -32,18 +32,19 @@ public:
     self.fallback_ = fallback;
   }
 
-  owner<owned> load(device_state& device, artifact& traced) override {
-    driver& backend = *device.backend;
+  void load(device_state& device, loaded_kernel& entry) override {
+    artifact& traced = entry.built;
     const target& wanted = device.info.target;
-    if (!needs_code(wanted)) return backend.load(backend.compile(traced, wanted));
+    const auto compile = [&] { load_code(device, entry, device.backend->compile(traced, wanted)); };
+    if (!needs_code(wanted)) return compile();
     const std::string ir = canonical_text(traced.kernel);
     if (const saved_kernel* const found = best_for(ir, device.info))
-      return backend.load(restore(*found, traced, wanted));
+      return load_code(device, entry, restore(*found, traced, wanted));
 
     const std::string missing = lack(traced.kernel.name, ir, wanted);
     if (fallback_ == if_missing::refuse) fail(errc::unsupported, {missing});
     try {
-      return backend.load(backend.compile(traced, wanted));
+      compile();
     } catch (...) {
       throw current_error({missing, ". Compiling it here failed: "});
     }

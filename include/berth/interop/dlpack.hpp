@@ -80,7 +80,8 @@ inline layout layout_of(const tensor& given, int rank) {
 inline bool has_nested_strides(const layout& view) {
   std::pair<std::int64_t, std::int64_t> axes[max_rank]{};
   for (std::size_t axis = 0; axis < static_cast<std::size_t>(view.rank); ++axis) {
-    axes[axis] = {std::max(view.strides[axis], -view.strides[axis]), view.extents[axis]};
+    const std::int64_t stride = view.strides[axis];
+    axes[axis] = {stride < 0 ? -stride : stride, view.extents[axis]};
   }
   std::sort(axes, axes + max_rank);
   std::int64_t reach = 0;

@@ -20,7 +20,11 @@ void print(const berth::device_info& device) {
     print_line("memory: " + std::to_string(device.memory_bytes >> 20U) + " MiB");
   }
   if (!device.target.kind().empty()) print_line("target: " + device.target.to_string());
-  if (!device.options.empty()) print_line("options: " + device.options);
+  std::string options = device.options;
+  for (const berth::attribute& declared : device.target.attributes()) {
+    options.append(options.empty() ? "" : ",").append(declared.name);
+  }
+  if (!options.empty()) print_line("options: " + options);
   if (!device.has_float64) print_line("cannot run kernels that use double");
   if (!device.has_int64_atomics) print_line("cannot run kernels that use 64-bit atomics");
   if (!device.has_subnormals) print_line("flushes subnormals to zero, so bits may differ");

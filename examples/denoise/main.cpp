@@ -23,7 +23,8 @@
 namespace denoise {
 namespace {
 
-using backend = berth::any_of<berth::cpu, berth::cuda, berth::opencl, berth::reference, berth::plugin>;
+using backend =
+    berth::any_of<berth::cpu, berth::cuda, berth::opencl, berth::reference, berth::plugin>;
 using device = berth::affinity<berth::dynamic, backend>;
 using executor = berth::executor<device>;
 

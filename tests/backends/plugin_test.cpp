@@ -134,7 +134,7 @@ TEST_CASE("what a plug-in says of its devices arrives whole", "[samples]") {
   const berth::device_info info = info_of("slow://left");
   CHECK(info.uri == "slow://1");
   CHECK(info.name == "Slöw");
-  CHECK(info.target.kind() == "interpreter");
+  CHECK(info.target == berth::target::of<berth::kinds::interpreter>());
   CHECK(info.memory_bytes == 5'000'000'000);
   CHECK(info.largest_allocation == 4096);
   CHECK(info.shared_memory_bytes == 48);

@@ -63,7 +63,7 @@ unset(ENV{BERTH_PLUGIN_PATH})
 expect(1 "found no libberth-acme.so" ${programs}/denoise in.pgm --device=cpu --device=acme)
 
 set(ENV{BERTH_PLUGIN_PATH} ${outside}/built)
-expect(0 "acme://0 +Acme accelerator.*-device_type=acme" ${programs}/berth-devices)
+expect(0 "acme://0 +Acme accelerator.*target: c -device_type=acme\n" ${programs}/berth-devices)
 check_denoise(acme)
 check_denoise(acme --device=cpu://?kind=c)
 expect(1 "no-such-cc" ${programs}/denoise in.pgm --device=acme://0?compiler=no-such-cc)

@@ -24,9 +24,17 @@ struct berth_plugin_report {
 
 // Devices
 
+enum berth_plugin_attribute_state : std::uint32_t {
+  berth_plugin_has_no_value = 0,
+  berth_plugin_is_default = 1,
+  berth_plugin_is_given = 2,
+};
+
+/// One for each attribute that the kind declares, and one for `device_type`.
 struct berth_plugin_attribute {
   berth_plugin_text name;
   berth_plugin_text value;
+  std::uint32_t state;
 };
 
 enum berth_plugin_device_flag : std::uint32_t {
@@ -40,7 +48,7 @@ enum berth_plugin_device_flag : std::uint32_t {
 struct berth_plugin_device_info {
   berth_plugin_text uri;
   berth_plugin_text name;
-  berth_plugin_text options;  ///< Every key that its URI may have, separated by commas.
+  berth_plugin_text options;
   berth_plugin_text kind;
   const berth_plugin_attribute* attributes;
   std::uint64_t attribute_count;

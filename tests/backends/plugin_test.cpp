@@ -191,6 +191,18 @@ TEST_CASE("only what a plug-in offers is used", "[samples]") {
   CHECK(ex.read(line{ex, extent{2}, berth::uninitialized}) == words(2, 0xa5a5a5a5));
 }
 
+TEST_CASE("a plug-in says which kernels the library may call itself", "[samples]") {
+  look_in(samples());
+  using trait = berth::backend_traits<berth::plugin>;
+  berth::artifact code;
+  code.native.run_packed = [](const std::uint64_t*, std::int64_t, std::int64_t) {};
+  for (const std::string uri : {"direct", "slow"}) {
+    trait::device opened = trait::open(berth::device_uri{uri});
+    trait::executable loaded = trait::load(opened, code);
+    CHECK((trait::direct_entry(loaded) == (uri == "direct" ? code.native.run_packed : nullptr)));
+  }
+}
+
 TEST_CASE("errors leave a plug-in with their codes and words", "[samples]") {
   look_in(samples());
   check_error(errc::device_lost, {"cannot open", "the fan is jammed"},

@@ -115,6 +115,11 @@ struct backend_traits<plugin> {
     return {on.table(), detail::call_plugin(on.table().load, on.get(), &kernel, &native)};
   }
 
+  static berth_plugin_run_packed direct_entry(executable& loaded) {
+    const auto ask = loaded.table().direct_entry;
+    return ask != nullptr ? detail::call_plugin(ask, loaded.get()) : nullptr;
+  }
+
   static void dispatch(device& on, std::span<const command<plugin>> commands) {
     detail::abi::outcome result;
     on.table().dispatch(on.get(), on.commands.encode(commands), commands.size(), result.report());

@@ -76,7 +76,7 @@ typedef struct {
   void* (*load)(void*, const kernel*, const void*, report);
   void (*unload)(void*);
   void (*dispatch)(void*, const command*, uint64_t, report);
-  void (*optional[7])(void);
+  void (*optional[8])(void);
 } table;
 
 static void enumerate(sink found, report errors) {

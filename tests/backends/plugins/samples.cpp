@@ -160,6 +160,7 @@ struct berth::backend_traits<sample::slow> : sample::common<sample::slow> {
     return uri.path() == "left" && info.uri == "slow://1";
   }
 
+  static std::byte* host_address(memory& block) { return block.first; }
   static void describe(const device& on, berth::device_info& info) { info.name += on.options; }
 };
 

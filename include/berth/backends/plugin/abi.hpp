@@ -144,10 +144,15 @@ using berth_plugin_run = void (*)(const berth_plugin_argument* arguments,
                                   const berth_plugin_range* range, std::int64_t begin,
                                   std::int64_t end);
 
+/// As the entry point of the `c` kind.
+using berth_plugin_run_packed = void (*)(const std::uint64_t* words, std::int64_t begin,
+                                         std::int64_t end);
+
 /// The kernel as the program's compiler built it. Only the kind `native` may count on `run`.
 struct berth_plugin_native_code {
   berth_plugin_run run;
   berth_plugin_run run_singly;
+  berth_plugin_run_packed run_packed;
   std::int64_t grain;
 };
 
@@ -182,6 +187,7 @@ struct berth_plugin_table {
                               berth_plugin_report report);
   void* (*borrow)(void* device, void* first, std::uint64_t bytes, berth_plugin_report report);
   void* (*host_address)(void* memory, berth_plugin_report report);
+  berth_plugin_run_packed (*direct_entry)(void* executable, berth_plugin_report report);
 
   // A native queue: all four, or none.
   void* (*enqueue)(void* device, const berth_plugin_command* commands, std::uint64_t count,

@@ -146,6 +146,18 @@ class __attribute__((visibility("hidden"))) exported {
     });
   }
 
+  static berth_plugin_run_packed direct_entry(void* executable, berth_plugin_report report) {
+    loaded& kernel = *static_cast<loaded*>(executable);
+    return reporting(report, [&]() -> berth_plugin_run_packed {
+      if constexpr (has_direct_entry<B>) {
+        return trait::direct_entry(kernel.object);
+      } else {
+        return kernel.code.target.kind() == kinds::native::name ? kernel.code.native.run_packed
+                                                                : nullptr;
+      }
+    });
+  }
+
   static void dispatch(void* device, const berth_plugin_command* commands, std::uint64_t count,
                        berth_plugin_report report) {
     opened& on = device_of(device);
@@ -189,6 +201,7 @@ public:
     made.load = &load;
     made.unload = &destroy<loaded>;
     made.dispatch = &dispatch;
+    made.direct_entry = &direct_entry;
     if constexpr (has_other_names<B>) made.answers_to = &answers_to;
     if constexpr (has_borrow<B>) made.borrow = &borrow;
     if constexpr (has_host_address<B>) made.host_address = &host_address;

@@ -141,12 +141,13 @@ static_assert(sizeof(host_argument) == sizeof(berth_plugin_argument) &&
 
 inline berth_plugin_native_code encoded(const native_code& code) {
   return {__builtin_bit_cast(berth_plugin_run, code.run),
-          __builtin_bit_cast(berth_plugin_run, code.run_singly), code.grain};
+          __builtin_bit_cast(berth_plugin_run, code.run_singly), code.run_packed, code.grain};
 }
 
 inline native_code decoded(const berth_plugin_native_code& code) {
   using run = decltype(native_code::run);
-  return {__builtin_bit_cast(run, code.run), code.grain, __builtin_bit_cast(run, code.run_singly)};
+  return {__builtin_bit_cast(run, code.run), code.grain, __builtin_bit_cast(run, code.run_singly),
+          code.run_packed};
 }
 
 }  // namespace berth::detail::abi

@@ -43,6 +43,8 @@ struct loaded_kernel {
   artifact built;
   mutex bounds_mutex;
   bounds_check bounds;
+  list<std::uint64_t> last_checked;
+  bool was_in_bounds = false;
 
   // For a fused kernel: what it was made of, and what its native code needs.
   std::string recipe;

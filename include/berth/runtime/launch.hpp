@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <utility>
 
 namespace berth::detail {
 
@@ -96,12 +97,34 @@ inline void check_overlaps(const launch_request& request, const loaded_kernel& k
   }
 }
 
+/// Keeps all of a launch that its bounds can depend on, and returns whether it was the same before.
+inline bool is_as_last_time(loaded_kernel& kernel, const launch_range& range,
+                            const any_argument* arguments) {
+  std::uint64_t* next = kernel.last_checked.data();
+  std::uint64_t differing = 0;
+  const auto keep = [&](std::uint64_t word) { differing |= std::exchange(*next++, word) ^ word; };
+  for (std::size_t axis = 0; axis < static_cast<std::size_t>(range.rank); ++axis) {
+    keep(to_bits(range.origin[axis]));
+    keep(to_bits(range.extents[axis]));
+  }
+  for (std::size_t slot = 0; slot < kernel.uses.size(); ++slot) {
+    const any_argument& argument = arguments[slot];
+    if (argument.view.rank == 0) keep(argument.bits & kernel.scalar_mask);
+    for (std::size_t axis = 0; axis < static_cast<std::size_t>(argument.view.rank); ++axis) {
+      keep(to_bits(argument.view.extents[axis]));
+    }
+  }
+  return differing == 0;
+}
+
 [[gnu::noinline]] inline void check_bounds(loaded_kernel& kernel, const launch_range& range,
                                            const any_argument* arguments) {
   const locked lock{kernel.bounds_mutex};
+  if (is_as_last_time(kernel, range, arguments) && kernel.was_in_bounds) return;
   const ir::function& code = kernel.built.kernel;
   const stray_index stray = kernel.bounds.find(code, range, arguments);
-  if (stray.access == nullptr) return;
+  kernel.was_in_bounds = stray.access == nullptr;
+  if (kernel.was_in_bounds) return;
   const any_argument& argument = arguments[stray.access->parameter];
   fail(errc::out_of_bounds,
        {kernel.doing, argument_text(code.parameter_of(*stray.access).position, argument.label),

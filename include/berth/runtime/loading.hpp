@@ -28,6 +28,7 @@ BERTH_DETAIL_COLD inline loaded_kernel& install(device_state& device, owner<load
   entry->bounds.prepare(kernel);
   entry->scalar_mask = entry->bounds.uses_scalars() ? ~std::uint64_t{0} : 0;
   entry->approved.resize(first_word_of(kernel, kernel.parameters.size()));
+  entry->last_checked.resize(entry->approved.size());
   // No range has this extent.
   entry->approved[static_cast<std::size_t>(kernel.rank)] = ~std::uint64_t{0};
   return device.kernels.add(std::move(entry));

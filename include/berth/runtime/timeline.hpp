@@ -149,7 +149,10 @@ public:
     if (!runs_here && !worker_.is_started()) start_worker();
 
     const ticket at = submitted() + 1;
-    hold(work, slot_of(at));
+    slot& kept = slot_of(at);
+    kept.work = work;
+    // Otherwise the caller's own last for as long as they are needed.
+    if (!runs_here) keep_arguments(kept);
     submitted_.store(at, releasing);
     is_closed_.store(true, relaxed);
     if (runs_here) {
@@ -240,12 +243,11 @@ private:
     return *found;
   }
 
-  static void hold(const task& work, slot& into) {
-    const std::size_t count = work.arguments.size();
-    any_argument* const copies = into.arguments.scratch(count);
-    if (count > 0) std::memcpy(copies, work.arguments.data(), count * sizeof(any_argument));
-    into.work = work;
-    into.work.arguments = {copies, count};
+  static void keep_arguments(slot& kept) {
+    const std::span<const any_argument> given = kept.work.arguments;
+    any_argument* const copies = kept.arguments.scratch(given.size());
+    if (!given.empty()) std::memcpy(copies, given.data(), given.size_bytes());
+    kept.work.arguments = {copies, given.size()};
   }
 
   void update_gate() {

@@ -37,10 +37,13 @@ TEST_CASE("a launch that would leave its view is refused before anything runs") 
       ex.launch(blur, extent{3, 6}, out, image).wait();
     }
     ex.fill(out, 0);
-    test::check_error(errc::out_of_bounds,
-                      {"kernel 'blur' on device 0", "argument 2 'image' has extent 4x6",
-                       "reads index 4 along axis 0"},
-                      [&] { ex.launch(blur, out.extent(), out, image); });
+    // The same launch again must not pass for one that was checked.
+    for (int round = 0; round < 2; ++round) {
+      test::check_error(errc::out_of_bounds,
+                        {"kernel 'blur' on device 0", "argument 2 'image' has extent 4x6",
+                         "reads index 4 along axis 0"},
+                        [&] { ex.launch(blur, out.extent(), out, image); });
+    }
     test::check_error(errc::out_of_bounds, {"argument 1", "writes index 2 along axis 0"}, [&] {
       ex.launch(blur, extent{3, 6}, out.slice(0, 2), image);
     });

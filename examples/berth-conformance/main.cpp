@@ -79,7 +79,7 @@ int compile_only(const compile_options& options, berth::testing::conformance_opt
   const auto report = berth::testing::check_conformance<any_device>(suite);
   dry_run::observer = nullptr;
   for (const berth::testing::rung_result& rung : report.rungs) {
-    if (rung.verdict != berth::testing::verdict::failed) continue;
+    if (rung.state != berth::testing::rung_state::failed) continue;
     std::printf("Rung %s, %s: %s\n", rung.number.c_str(), rung.name.c_str(), rung.message.c_str());
   }
   if (report.first_failure() != nullptr) return 1;

@@ -12,7 +12,7 @@ namespace {
 using berth::testing::conformance_options;
 using berth::testing::conformance_report;
 using berth::testing::rung_result;
-using berth::testing::verdict;
+using berth::testing::rung_state;
 
 // One type, so that the suite is compiled once.
 using device = berth::any_of<test::faulty, test::queued, test::storage>;
@@ -22,10 +22,10 @@ conformance_report climb(conformance_options options) {
   return berth::testing::check_conformance<device>(options);
 }
 
-std::vector<std::string> names_of(const conformance_report& report, verdict wanted) {
+std::vector<std::string> names_of(const conformance_report& report, rung_state wanted) {
   std::vector<std::string> names;
   for (const rung_result& rung : report.rungs) {
-    if (rung.verdict == wanted) names.push_back(rung.name);
+    if (rung.state == wanted) names.push_back(rung.name);
   }
   return names;
 }
@@ -119,7 +119,7 @@ TEST_CASE("a sound interpreter passes every rung that applies to five functions"
   const conformance_report report = berth::testing::check_conformance<device>({.device = "faulty"});
   INFO(report.to_string());
   CHECK(report.passed());
-  CHECK(names_of(report, verdict::skipped) ==
+  CHECK(names_of(report, rung_state::skipped) ==
         std::vector<std::string>{"host addresses", "borrowed memory", "host memory after enqueue",
                                  "a failed transfer is reported", "damaged code is refused"});
 }
@@ -128,7 +128,7 @@ TEST_CASE("a sound backend with optional members and coarse transfers passes") {
   const conformance_report report = climb({.device = "queued?alignment=256"});
   INFO(report.to_string());
   CHECK(report.passed());
-  CHECK(names_of(report, verdict::skipped) ==
+  CHECK(names_of(report, rung_state::skipped) ==
         std::vector<std::string>{"host addresses", "borrowed memory"});
 }
 
@@ -144,7 +144,7 @@ TEST_CASE("each fault is caught at its own rung, by a message that points at it"
     CHECK(has(failed->message, fault.evidence));
     CHECK(has(report.summary(),
               "Next step: rung " + failed->number + ", " + failed->name + ". " + failed->rule));
-    CHECK(report.count(verdict::not_run) ==
+    CHECK(report.count(rung_state::not_run) ==
           static_cast<std::size_t>(&report.rungs.back() - failed));
   }
 }
@@ -155,7 +155,7 @@ TEST_CASE("what a device admits to lacking is skipped, and never passed") {
     const conformance_report report = climb({.device = uri, .filter = filter});
     INFO(report.to_string());
     CHECK(report.first_failure() == nullptr);
-    return names_of(report, verdict::skipped);
+    return names_of(report, rung_state::skipped);
   };
   CHECK(skipped("faulty?fault=flushed_subnormals&lacks=subnormals", "4") ==
         names{"subnormals", "math functions of float"});
@@ -172,7 +172,7 @@ TEST_CASE("a device that runs no kernels passes the rungs that need none") {
   INFO(report.to_string());
   CHECK(report.passed());
   for (const int level : {1, 2, 3, 4, 5, 6}) {
-    CHECK((report.count(verdict::passed, level) == 0) == (level == 3 || level == 4));
+    CHECK((report.count(rung_state::passed, level) == 0) == (level == 3 || level == 4));
   }
   const conformance_report nothing = climb({.device = "storage", .filter = "3"});
   CHECK_FALSE(nothing.passed());
@@ -183,9 +183,9 @@ TEST_CASE("a vendor may claim fewer levels") {
   const conformance_report report = climb({.device = "faulty?fault=contraction", .levels = {3, 5}});
   INFO(report.to_string());
   CHECK(report.passed());
-  CHECK(report.count(verdict::passed) ==
-        report.count(verdict::passed, 3) + report.count(verdict::passed, 5));
-  CHECK(report.count(verdict::skipped, 5) == 2);
+  CHECK(report.count(rung_state::passed) ==
+        report.count(rung_state::passed, 3) + report.count(rung_state::passed, 5));
+  CHECK(report.count(rung_state::skipped, 5) == 2);
   CHECK(has(report.to_string(), "skipped: level 4 is not claimed"));
 }
 
@@ -193,13 +193,13 @@ TEST_CASE("with keep_going, the rungs after a failure run too") {
   const conformance_report report =
       climb({.device = "faulty?fault=contraction", .filter = "exact", .keep_going = true});
   CHECK(report.first_failure()->number == "4.7");
-  CHECK(report.count(verdict::not_run) == 0);
-  CHECK(report.rungs.back().verdict == verdict::passed);
+  CHECK(report.count(rung_state::not_run) == 0);
+  CHECK(report.rungs.back().state == rung_state::passed);
 }
 
 TEST_CASE("a filter takes a rung's number, a level's, or a part of a name") {
   const auto chosen = [](const char* filter) {
-    return names_of(climb({.device = "faulty", .filter = filter}), verdict::passed);
+    return names_of(climb({.device = "faulty", .filter = filter}), rung_state::passed);
   };
   CHECK(chosen("3.1") == std::vector<std::string>{"a first launch"});
   CHECK(chosen("OFFSETS") ==

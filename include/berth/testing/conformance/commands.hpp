@@ -1,6 +1,7 @@
 // Transfers given straight to a backend's trait, and done on the host as well.
 #pragma once
 
+#include <berth/runtime/buffer.hpp>
 #include <berth/runtime/transfer.hpp>
 #include <berth/testing/conformance/evidence.hpp>
 

@@ -70,7 +70,7 @@ public:
       show(rung_heading(result));
       attempt(on, runs_[at], result);
       show(rung_ending(result));
-      if (result.verdict == testing::verdict::failed && !on.options.keep_going) break;
+      if (result.state == testing::rung_state::failed && !on.options.keep_going) break;
     }
     show("\n" + report.summary());
     return report;
@@ -92,14 +92,14 @@ private:
   }
 
   static void attempt(rig<B>& on, void (*run)(rig<B>&), testing::rung_result& result) {
-    result.verdict = testing::verdict::failed;
+    result.state = testing::rung_state::failed;
     try {
       on.require_level(result.level);
       run(on);
       on.ex.wait();
-      result.verdict = testing::verdict::passed;
+      result.state = testing::rung_state::passed;
     } catch (const skip& skipped) {
-      result.verdict = testing::verdict::skipped;
+      result.state = testing::rung_state::skipped;
       result.message = skipped.reason;
     } catch (const flaw& found) {
       result.message = found.evidence;
@@ -107,7 +107,7 @@ private:
       result.message = current_error({"an error was thrown: "}).what();
     }
     // A failure that nobody has asked about would stop the next rung's work.
-    if (result.verdict == testing::verdict::failed) error_from([&on] { on.ex.wait(); });
+    if (result.state == testing::rung_state::failed) error_from([&on] { on.ex.wait(); });
   }
 
   std::string filter_;

@@ -36,13 +36,13 @@ struct conformance_options {
   std::function<void()> cause_failure{};
 };
 
-enum class verdict { passed, failed, skipped, not_run };
+enum class rung_state { passed, failed, skipped, not_run };
 
 struct rung_result {
   int level = 0;
   std::string number;  ///< Such as "3.2".
   std::string name;
-  testing::verdict verdict = verdict::not_run;
+  rung_state state = rung_state::not_run;
   std::string message{};  ///< What went wrong, or why it was skipped.
   std::string rule{};     ///< The part of the contract that the rung holds a backend to.
 };
@@ -62,11 +62,11 @@ inline std::string rung_heading(const testing::rung_result& rung) {
 }
 
 inline std::string rung_ending(const testing::rung_result& rung) {
-  switch (rung.verdict) {
-    case testing::verdict::passed: return "passed\n";
-    case testing::verdict::failed: return text({"FAILED\n       ", rung.message, "\n"});
-    case testing::verdict::skipped: return text({"skipped: ", rung.message, "\n"});
-    case testing::verdict::not_run: break;
+  switch (rung.state) {
+    case testing::rung_state::passed: return "passed\n";
+    case testing::rung_state::failed: return text({"FAILED\n       ", rung.message, "\n"});
+    case testing::rung_state::skipped: return text({"skipped: ", rung.message, "\n"});
+    case testing::rung_state::not_run: break;
   }
   return "not run\n";
 }
@@ -91,10 +91,10 @@ struct conformance_report {
   std::vector<rung_result> rungs;  ///< Those that the filter chose, in order.
 
   /// Of one level, or of all.
-  [[nodiscard]] std::size_t count(verdict wanted, int level = 0) const {
+  [[nodiscard]] std::size_t count(rung_state wanted, int level = 0) const {
     std::size_t found = 0;
     for (const rung_result& rung : rungs) {
-      if (rung.verdict == wanted && (level == 0 || rung.level == level)) ++found;
+      if (rung.state == wanted && (level == 0 || rung.level == level)) ++found;
     }
     return found;
   }
@@ -102,14 +102,14 @@ struct conformance_report {
   /// Null if no rung failed.
   [[nodiscard]] const rung_result* first_failure() const {
     for (const rung_result& rung : rungs) {
-      if (rung.verdict == verdict::failed) return &rung;
+      if (rung.state == rung_state::failed) return &rung;
     }
     return nullptr;
   }
 
   /// No rung failed, and not all were skipped.
   [[nodiscard]] bool passed() const {
-    return first_failure() == nullptr && count(verdict::passed) > 0;
+    return first_failure() == nullptr && count(rung_state::passed) > 0;
   }
 
   /// A line for each level, and the next step.
@@ -118,8 +118,8 @@ struct conformance_report {
     std::string out;
     for (int level = 1; level <= static_cast<int>(std::size(conformance_levels)); ++level) {
       std::string counts;
-      for (const verdict each :
-           {verdict::passed, verdict::failed, verdict::skipped, verdict::not_run}) {
+      for (const rung_state each :
+           {rung_state::passed, rung_state::failed, rung_state::skipped, rung_state::not_run}) {
         const std::size_t found = count(each, level);
         if (found > 0) detail::append_listed(counts, {found, words[static_cast<int>(each)]});
       }
@@ -141,7 +141,7 @@ struct conformance_report {
     std::string out = device + "\n";
     int level = 0;
     for (const rung_result& rung : rungs) {
-      if (rung.verdict == verdict::not_run) continue;
+      if (rung.state == rung_state::not_run) continue;
       if (rung.level != level) out += detail::conformance::level_heading(rung.level) + "\n";
       level = rung.level;
       out += detail::conformance::rung_heading(rung) + detail::conformance::rung_ending(rung);

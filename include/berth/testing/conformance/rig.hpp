@@ -21,9 +21,11 @@ inline constexpr int kernel_level = 3;
 inline constexpr int arithmetic_level = 4;
 
 template <class... Backends>
-bool holds_only_buffers(backend_list<Backends...>, const device_uri& uri) {
+bool holds_only_buffers(backend_list<Backends...>, const device_state& device) {
+  // The kind `void` arrives from a plug-in under this name.
+  if (device.info.target.kind() == "none") return true;
   return ((std::is_void_v<typename traits<Backends>::kind> &&
-           lowered(traits<Backends>::name) == uri.backend()) ||
+           lowered(traits<Backends>::name) == device.uri.backend()) ||
           ...);
 }
 
@@ -84,7 +86,7 @@ public:
   explicit rig(const testing::conformance_options& given)
       : bound_queues<B>({given.device}),
         basic_rig{given, state_of(this->device),
-                  !holds_only_buffers(typename choices<B>::type{}, this->device.uri())} {}
+                  !holds_only_buffers(typename choices<B>::type{}, state_of(this->device))} {}
 
   /// The device and its peer, opened anew when a rung first asks.
   BERTH_DETAIL_COLD const bound_queues<B>& pair() {

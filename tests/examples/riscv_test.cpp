@@ -127,9 +127,7 @@ TEST_CASE("kernels run in an emulator, which ends with the device", "[device]") 
     CHECK(ex.read(x) == words{3, 6, 9});
 
     const berth::device_info& info = x.queue().info();
-    CHECK(info.target.kind() == "c");
-    CHECK(info.target.get("device_type") == "riscv");
-    CHECK(info.target.get("compiler") == compiler);
+    CHECK(info.target.to_string() == "c -compiler=riscv64-linux-gnu-gcc -device_type=riscv");
     process = process_of(info);
     CHECK(std::filesystem::equivalent("/proc/" + std::to_string(process) + "/exe",
                                       berth::find_tool(emulator).value()));

@@ -2,7 +2,8 @@
 
 add_executable(berth-bench
   main.cpp heap.cpp ${CMAKE_CURRENT_BINARY_DIR}/build_flags.cpp
-  workloads/arithmetic.cpp workloads/generated.cpp workloads/grids.cpp workloads/irregular.cpp workloads/launches.cpp
+  workloads/arithmetic.cpp workloads/generated.cpp workloads/grids.cpp workloads/groups.cpp
+  workloads/irregular.cpp workloads/launches.cpp
   workloads/recordings.cpp workloads/runtime.cpp workloads/streams.cpp)
 add_library(bench_peers OBJECT
   peers/host_peers.cpp peers/openmp.cpp peers/raw_opencl.cpp peers/taskflow.cpp peers/tbb.cpp

@@ -26,7 +26,7 @@ void run_workloads(const stage& on) {
   if (is_generated(on.device)) return run_generated(on);
   on.bench.set_bandwidth_probe([&on] { return measure_bandwidth(on); });
   for (const auto run : {run_runtime, run_launches, run_recordings, run_streams, run_arithmetic,
-                         run_grids, run_irregular}) {
+                         run_grids, run_irregular, run_groups}) {
     run(on);
   }
 }

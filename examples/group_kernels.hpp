@@ -31,7 +31,7 @@ inline constexpr berth::kernel transpose{"transpose", tile_shape, [](auto g, aut
 }};
 
 /// One group for each row, of any length.
-inline constexpr berth::kernel softmax{"softmax", berth::group<128>, [](auto g, auto x, auto y) {
+inline constexpr berth::kernel softmax{"softmax", berth::group<64>, [](auto g, auto x, auto y) {
   auto row = g.index();
   auto columns = x.extent(1);
   auto top = g.reduce(berth::max, [&](auto k) {

@@ -158,6 +158,58 @@ __kernel void histogram_local(int n, IN(uchar) samples, __global int* bins) {
   barrier(CLK_LOCAL_MEM_FENCE);
   for (size_t bin = first; bin < 256; bin += step) atomic_add(bins + bin, own[bin]);
 }
+
+__kernel void transpose_32x32(int rows, int cols, IN(float) in, OUT(float) out) {
+  __local float tile[32][33];
+  size_t x = get_local_id(0), y = get_local_id(1);
+  size_t left = get_group_id(0) * 32, top = get_group_id(1) * 32;
+  if (top + y < rows && left + x < cols) tile[y][x] = in[(top + y) * cols + left + x];
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (left + y < cols && top + x < rows) out[(left + y) * rows + top + x] = tile[x][y];
+}
+
+__kernel void transpose_32x8(int rows, int cols, IN(float) in, OUT(float) out) {
+  __local float tile[32][33];
+  size_t x = get_local_id(0), left = get_group_id(0) * 32, top = get_group_id(1) * 32;
+  for (int part = 0; part < 32; part += 8) {
+    size_t y = get_local_id(1) + part;
+    if (top + y < rows && left + x < cols) tile[y][x] = in[(top + y) * cols + left + x];
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  for (int part = 0; part < 32; part += 8) {
+    size_t y = get_local_id(1) + part;
+    if (left + y < cols && top + x < rows) out[(left + y) * rows + top + x] = tile[x][y];
+  }
+}
+
+__kernel void softmax(int cols, IN(float) x, OUT(float) y) {
+  __local float parts[256];
+  size_t item = get_local_id(0), items = get_local_size(0);
+  x += get_group_id(0) * cols;
+  y += get_group_id(0) * cols;
+
+  float own = -INFINITY;
+  for (size_t j = item; j < cols; j += items) own = fmax(own, x[j]);
+  parts[item] = own;
+  for (size_t step = items / 2; step > 0; step /= 2) {
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (item < step) parts[item] = fmax(parts[item], parts[item + step]);
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  float top = parts[0];
+  barrier(CLK_LOCAL_MEM_FENCE);
+
+  own = 0;
+  for (size_t j = item; j < cols; j += items) own += y[j] = exp(x[j] - top);
+  parts[item] = own;
+  for (size_t step = items / 2; step > 0; step /= 2) {
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (item < step) parts[item] += parts[item + step];
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  float scale = 1 / parts[0];
+  for (size_t j = item; j < cols; j += items) y[j] *= scale;
+}
 )";
 
 }  // namespace bench

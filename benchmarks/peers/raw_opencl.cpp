@@ -5,6 +5,7 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 
+#include <algorithm>
 #include <cstring>
 #include <numeric>
 #include <stdexcept>
@@ -155,7 +156,8 @@ private:
   }
 
   void launch(std::size_t group) const {
-    const std::size_t shape[] = {group, 1, 1};
+    std::size_t shape[] = {group, 1, 1};
+    std::copy(how_.group.begin(), how_.group.end(), shape);
     const auto rank = static_cast<cl_uint>(range_.size());
     for (std::int64_t count = 0; count < how_.launches; ++count) {
       require(clEnqueueNDRangeKernel(on_->queue.get(), kernel_.get(), rank, nullptr, range_.data(),
@@ -196,8 +198,11 @@ void raw_opencl::add(berth::testing::trial& work, const raw_work& how, std::span
     job->download_output();
     return is_host_right();
   };
-  for (const std::size_t group : {0U, 64U, 256U}) {
-    if (group != 0 && !(tunes_ && job->allows_group(group))) continue;
+  const std::vector<std::size_t> groups = how.group.empty()
+                                              ? std::vector<std::size_t>{0, 64, 256}
+                                              : std::vector{static_cast<std::size_t>(how.group[0])};
+  for (const std::size_t group : groups) {
+    if (group != groups[0] && !(tunes_ && job->allows_group(group))) continue;
     const std::string variant = how.kernel + (group == 0 ? "" : " by " + std::to_string(group));
     const auto run = berth::testing::repeat([job, group] { job->round(group); });
     work.contenders.push_back({host.name, variant, reset, run, is_right});

@@ -37,6 +37,9 @@ struct raw_work {
   std::vector<raw_argument> arguments;  ///< The output follows these.
   raw_step step = raw_step::launch;
   std::int64_t launches = 1;  ///< Before each wait.
+
+  /// For a kernel that is written for one shape of group. It is then not tuned.
+  std::vector<std::int64_t> group{};
 };
 
 class raw_opencl {

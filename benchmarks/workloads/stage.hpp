@@ -108,6 +108,7 @@ void run_streams(const stage& on);
 void run_arithmetic(const stage& on);
 void run_grids(const stage& on);
 void run_irregular(const stage& on);
+void run_groups(const stage& on);
 
 /// `on` is a cpu of the kind c. Its peer is the same workload as native code.
 void run_generated(const stage& on);

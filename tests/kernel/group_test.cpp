@@ -57,10 +57,10 @@ TEST_CASE("a row softmax has the bits of a plain loop that adds in the documente
       std::vector<float> expected = numbers;
       for (float* row = expected.data(); row != expected.data() + expected.size(); row += columns) {
         const float top = *std::max_element(row, row + columns);
-        std::vector<float> sums(128);
+        std::vector<float> sums(64);
         for (size_t j = 0; j < columns; ++j) {
           row[j] = berth::exp(row[j] - top);
-          sums[j % 128] += row[j];
+          sums[j % 64] += row[j];
         }
         const float scale = 1 / test::folded(sums, std::plus{});
         std::transform(row, row + columns, row, [scale](float weight) { return weight * scale; });
@@ -191,6 +191,41 @@ TEST_CASE("groups have the indices of a box with four axes") {
     test::check_error(berth::errc::out_of_bounds, {"'locate'", "extent 5", "writes index 5"}, [&] {
       ex.launch(locate, extent{1, 1, 1, 1}, small);
     });
+  });
+}
+
+// clang-format off
+constexpr berth::kernel count{"count", [](auto k, auto samples, auto bins, auto pairs) {
+  auto row = k.index(axis<0>);
+  auto col = k.index(axis<1>);
+  auto sample = samples(row, col);
+  k.atomic_add(bins[sample], -3);
+  k.when(sample % 2 == 0, [&] { k.atomic_add(pairs(sample % 700, col % 3), row); });
+}};
+// clang-format on
+
+TEST_CASE("atomic counts are right within and beyond a group's private bins") {
+  constexpr size_t rows = 9;
+  constexpr size_t columns = 5003;
+  std::vector<int> numbers(rows * columns);
+  std::vector<int> expected_bins(3000, 7);
+  std::vector<std::int64_t> expected_pairs(700 * 3);
+  for (size_t i = 0; i < numbers.size(); ++i) {
+    const size_t sample = i * i % 2999;
+    numbers[i] = static_cast<int>(sample);
+    if (i / columns < 1 || i % columns < 2) continue;
+    expected_bins[sample] -= 3;
+    if (sample % 2 == 0)
+      expected_pairs[sample % 700 * 3 + i % columns % 3] += static_cast<std::int64_t>(i / columns);
+  }
+  test::on_each_device([&](auto& ex) {
+    const buffer<int, 2> samples{ex, extent{rows, columns}, numbers};
+    buffer<int> bins{ex, std::vector(3001, 7)};
+    buffer<std::int64_t, 2> pairs{ex, extent{700, 3}};
+    ex.launch(count, berth::box{berth::origin{1, 2}, extent{rows - 1, columns - 2}}, samples,
+              bins.slice(1, 3001), pairs);
+    CHECK(ex.read(bins.slice(1, 3001)) == expected_bins);
+    CHECK(ex.read(pairs) == expected_pairs);
   });
 }
 

@@ -12,6 +12,13 @@ inline constexpr std::int64_t most_group_items = 1024;
 /// For the shared arrays and per-item values of one group together. A host keeps them on its stack.
 inline constexpr std::int64_t most_group_bytes = 256 << 10;
 
+inline constexpr std::uint64_t shared_alignment = 64;
+
+/// Each array begins a cache line.
+constexpr std::uint64_t room_for(std::uint64_t bytes) {
+  return (bytes + shared_alignment - 1) / shared_alignment * shared_alignment;
+}
+
 constexpr bool is_valid(const ir::group_shape& group) {
   if (group.rank < 0 || group.rank > 2 || (group.rank < 2 && group.rows != 1)) return false;
   const std::int64_t most = group.rank == 0 ? 1 : most_group_items;
@@ -81,7 +88,7 @@ private:
     }
     if (step.code != shared && step.code != per_item) return nullptr;
     const bool is_vast = step.immediate > most_group_bytes;
-    bytes_ += cells_of(step, kernel_.group) * size_of(step.type);
+    bytes_ += room_for(cells_of(step, kernel_.group) * size_of(step.type));
     if (!is_vast && bytes_ <= most_group_bytes) return nullptr;
     return "has more than 262,144 bytes of shared arrays and per-item values. Use smaller tiles";
   }

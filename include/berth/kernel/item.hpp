@@ -128,6 +128,9 @@ private:
   template <class, class>
   friend struct grouped;
 
+  template <class, class, class, int>
+  friend class item_values;
+
   BERTH_DETAIL_INLINE typename Set::anchor anchor() const { return Set::anchor_of(*state_); }
 
   template <int... Axes>

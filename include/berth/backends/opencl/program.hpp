@@ -2,6 +2,7 @@
 #pragma once
 
 #include <berth/backends/opencl/device.hpp>
+#include <berth/ir/lower_groups.hpp>
 #include <berth/target/artifact.hpp>
 #include <berth/target/emitter/emit.hpp>
 #include <berth/target/emitter/entry.hpp>
@@ -106,7 +107,26 @@ private:
 inline std::int64_t best_group_size(const opened_device& on, const ir::function& code) {
   if (reduces(code)) return on.is_cpu ? 1 : block_accumulators;
   if (!on.is_cpu) return 256;
+  if (private_tallies_of(code) != 0) return 1;
   return is_short(code) ? 1024 : 64;
+}
+
+/// For a kernel with private tallies: few groups, but enough to keep the device busy.
+struct tally_sharing {
+  std::int64_t groups = 0;  ///< 0 for any other kernel.
+  std::int64_t least_items = 1;
+
+  [[nodiscard]] std::int64_t items_in_group(std::int64_t items) const {
+    constexpr std::int64_t most_items = 1 << 17;
+    return items / groups < least_items ? least_items : capped(items / groups, most_items);
+  }
+};
+
+inline tally_sharing tally_sharing_of(const opened_device& on, const ir::function& code) {
+  if (private_tallies_of(code) == 0) return {};
+  if (!on.is_cpu) return {1024};
+  // Clearing a tally and going through it takes as long as a few thousand short items.
+  return {64, is_short(code) ? 4096 : 16};
 }
 
 inline std::uint64_t shared_bytes_of(const opened_device& on) {
@@ -116,18 +136,44 @@ inline std::uint64_t shared_bytes_of(const opened_device& on) {
   return bytes;
 }
 
+/// Whether code between the phases has a branch, or more than one plain loop. PoCL copies the rest
+/// of a kernel for each way to a barrier, which can take minutes, and its compiler may then crash.
+BERTH_DETAIL_COLD inline bool has_branching_barriers(const ir::function& code) {
+  int loops = 0;
+  int depth_in_phase = 0;
+  for (const ir::instruction& step : code.body) {
+    if (depth_in_phase > 0 || step.code == ir::opcode::phase) {
+      depth_in_phase += (ir::opens_body(step.code) ? 1 : 0) - (ir::closes_body(step.code) ? 1 : 0);
+    } else if (ir::opens_body(step.code) && (step.code != ir::opcode::loop || ++loops > 1)) {
+      return true;
+    }
+  }
+  return false;
+}
+
 /// Launches of one device never overlap, so setting the kernel's arguments needs no lock.
 struct loaded_kernel {
   BERTH_DETAIL_COLD loaded_kernel(const opened_device& on, const artifact& code)
-      : words(entry_words(code.kernel)),
-        is_reduction(reduces(code.kernel)),
-        shape(code.kernel.group),
-        groups(on.groups) {
+      : groups(on.groups) {
     on.driver.require_usable();
-    if (8 * words.size() > on.most_parameter_bytes) {
-      fail(errc::unsupported,
-           {"its arguments take ", 8 * words.size(), " bytes, but the device allows ",
-            on.most_parameter_bytes, ". Pass large structs in a buffer"});
+    if (on.is_pocl && code.kernel.has_groups() && has_branching_barriers(code.kernel)) {
+      // One thread then runs a whole group.
+      groups.items = 1;
+      load(on, generate<kinds::opencl>(ir::lower_groups(code.kernel), code.target));
+    } else {
+      load(on, code);
+    }
+  }
+
+  BERTH_DETAIL_COLD void load(const opened_device& on, const artifact& code) {
+    words = entry_words(code.kernel);
+    is_reduction = reduces(code.kernel);
+    shape = code.kernel.group;
+    tallies = tally_sharing_of(on, code.kernel);
+    const size bytes = 8 * (words.size() + (tallies.groups != 0 ? to_bits(code.kernel.rank) : 0));
+    if (bytes > on.most_parameter_bytes) {
+      fail(errc::unsupported, {"its arguments take ", bytes, " bytes, but the device allows ",
+                               on.most_parameter_bytes, ". Pass large structs in a buffer"});
     }
     const std::uint64_t shared_bytes = shape.rank != 0 ? shared_bytes_of(on) : 0;
     if (shape.rank != 0) refuse_large_group(code.kernel, groups, shared_bytes);
@@ -160,8 +206,9 @@ struct loaded_kernel {
   }
 
   list<entry_word> words;
-  bool is_reduction;
+  bool is_reduction = false;
   ir::group_shape shape;
+  tally_sharing tallies;
   group_limits groups;
   owned_kernel handle;
   list<std::int64_t> variants;

@@ -39,7 +39,11 @@ public:
     const bool has_groups = code.shape.rank != 0;
     const per_dimension group = has_groups ? per_dimension{code.shape.columns, code.shape.rows, 1}
                                            : group_for(grid, code.groups);
-    const per_dimension covered = code.is_reduction || has_groups ? per_dimension{1, 1, 1} : group;
+    per_dimension covered = code.is_reduction || has_groups ? per_dimension{1, 1, 1} : group;
+    if (code.tallies.groups != 0) {
+      covered = tally_spans(range, group, code.tallies.items_in_group(range.size()));
+      set_spans(code, range.rank, covered);
+    }
     const std::int64_t most_groups = grid_walker::most_items / (group[0] * group[1] * group[2]);
     for (grid_walker grids{grid, covered, most_groups}; !grids.done(); grids.advance()) {
       const launch_range& piece = grids.piece();
@@ -102,6 +106,14 @@ private:
         result = api_.set_kernel_arg(code.handle.get(), position++, sizeof bits, &bits);
       }
       check("clSetKernelArg", result);
+    }
+  }
+
+  void set_spans(const loaded_kernel& code, int rank, const per_dimension& spans) const {
+    for (size dimension = 0; dimension < static_cast<size>(rank); ++dimension) {
+      const auto position = static_cast<word>(code.words.size() + dimension);
+      check("clSetKernelArg", api_.set_kernel_arg(code.handle.get(), position, sizeof(std::int64_t),
+                                                  &spans[dimension]));
     }
   }
 

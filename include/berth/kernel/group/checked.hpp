@@ -14,7 +14,9 @@ class cooperation<checked_lane, Shape> {
 public:
   using single = checked_lane;
 
-  explicit cooperation(checked_lane::context& state) : state_(&state) {
+  struct room {};
+
+  cooperation(checked_lane::context& state, room&) : state_(&state) {
     state.watching->begin_group({Shape::rank, Shape::rows, Shape::columns});
   }
 

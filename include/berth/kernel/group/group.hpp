@@ -184,7 +184,8 @@ struct grouped {
     using context = group_context<Set, Shape, Rank>;
     enforce(rules::group_returns_nothing<
             std::is_void_v<std::invoke_result_t<Body, context, const Arguments&...>>>{});
-    cooperation<Set, Shape> team{*whole.state_};
+    typename cooperation<Set, Shape>::room room;
+    cooperation<Set, Shape> team{*whole.state_, room};
     body(context{team}, arguments...);
     team.finish();
   }

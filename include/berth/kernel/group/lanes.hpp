@@ -9,6 +9,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <type_traits>
+#include <utility>
 
 namespace berth::detail {
 inline namespace BERTH_DETAIL_ISA {
@@ -18,6 +20,20 @@ template <class Place>
 struct shared_place {
   Place place;
 };
+
+template <class T, std::size_t... N>
+BERTH_DETAIL_INLINE register_of<T> load_column_part(const stepped_place& place, std::size_t part,
+                                                    std::index_sequence<N...>) {
+  return register_of<T>{
+      to_lane(load_from<T>(address_of(place, static_cast<int>(part * sizeof...(N) + N))))...};
+}
+
+/// Reading down a tile is common and its step is a constant, so it is worth the code in place.
+template <class T, std::size_t... Parts>
+BERTH_DETAIL_INLINE pack<T> load_column(const stepped_place& place, std::index_sequence<Parts...>) {
+  constexpr auto numbers = std::make_index_sequence<lanes_in_register<lane_of<T>>>{};
+  return {{load_column_part<T>(place, Parts, numbers)...}};
+}
 
 template <bool Exact>
 struct group_lanes : lanes<Exact> {
@@ -32,6 +48,11 @@ struct group_lanes : lanes<Exact> {
 
   template <class T, class Place>
   BERTH_DETAIL_INLINE static auto load(const context& state, const shared_place<Place>& at) {
+    if constexpr (std::is_same_v<Place, stepped_place>) {
+      if (!is_run<T>(at.place) && state.active.is_full) {
+        return load_column<T>(at.place, parts_of<lane_of<T>>{});
+      }
+    }
     return lanes<Exact>::template load<T>(state, at.place);
   }
 
@@ -55,6 +76,22 @@ struct group_lanes : lanes<Exact> {
     }
     return results.packed();
   }
+
+  /// Most guards in a phase are for the edges of the data, and elsewhere need no masks.
+  template <class Condition, class Then, class Otherwise>
+  BERTH_DETAIL_THROUGH static void when(context& state, const Condition& condition, Then& then,
+                                        Otherwise& otherwise) {
+    if constexpr (all_uniform<Condition>) {
+      lanes<Exact>::when(state, condition, then, otherwise);
+    } else {
+      const bool stays_full = state.active.is_full && bits_of(condition) == all_lanes;
+      const auto guarded = [&]() BERTH_DETAIL_THROUGH {
+        state.active.is_full = stays_full;
+        then();
+      };
+      lanes<Exact>::when(state, condition, guarded, otherwise);
+    }
+  }
 };
 
 template <class Body, class Shape, bool Exact>
@@ -77,7 +114,19 @@ class cooperation<group_lanes<Exact>, Shape> {
 public:
   using single = one_lane<Exact>;
 
-  BERTH_DETAIL_INLINE explicit cooperation(context& state) : state_(&state) { activate_all(); }
+  /// For the shared arrays. Their addresses escape, so whatever lay in one object with them, such
+  /// as a pointer to the lanes' mask, could not stay in registers.
+  struct room {
+    alignas(shared_alignment) std::byte bytes[most_group_bytes];
+  };
+
+  BERTH_DETAIL_INLINE cooperation(context& state, room& own) : state_(&state) {
+    std::byte* first = own.bytes;
+    // A store loads first, and g++ would warn of that load although nothing uses it.
+    asm("" : "+r"(first));
+    free_ = reinterpret_cast<address>(first);
+    activate_all();
+  }
 
   [[nodiscard]] BERTH_DETAIL_INLINE context& state() const { return *state_; }
 
@@ -85,24 +134,31 @@ public:
   BERTH_DETAIL_INLINE void before_assignment() const {}
   BERTH_DETAIL_INLINE void finish() const {}
 
+  /// The trace has made sure that there is room.
   template <class Array>
-  struct shared_cells {
-    using type = typename Array::value_type;
-
-    BERTH_DETAIL_INLINE shared_cells(const cooperation&, const char*) {
-      // A store loads first, and g++ would warn of that load although nothing uses it.
-      asm volatile("" : "=m"(bytes));
+  class shared_cells {
+  public:
+    BERTH_DETAIL_INLINE shared_cells(cooperation& team, const char*)
+        : team_(&team), first_(team.free_) {
+      team.free_ += room_for(to_bits(Array::size()) * sizeof(type));
     }
 
+    shared_cells(const shared_cells&) = default;
+    shared_cells& operator=(const shared_cells&) = delete;
+    BERTH_DETAIL_INLINE ~shared_cells() { team_->free_ = first_; }
+
     template <class... Indices>
-    BERTH_DETAIL_INLINE auto locate(const context& state, const Indices&... indices) {
-      const std::uint64_t words[] = {reinterpret_cast<address>(bytes), to_bits(Array::extent(0)),
-                                     Array::columns};
+    BERTH_DETAIL_INLINE auto locate(const context& state, const Indices&... indices) const {
+      const std::uint64_t words[] = {first_, to_bits(Array::extent(0)), Array::columns};
       auto place = set::locate(state, host_view<type, Array::rank, false>{words}, indices...);
       return shared_place<decltype(place)>{place};
     }
 
-    alignas(64) std::byte bytes[to_bits(Array::size()) * sizeof(type)];
+  private:
+    using type = typename Array::value_type;
+
+    cooperation* team_;
+    address first_;
   };
 
   template <class T, int Length>
@@ -170,6 +226,7 @@ private:
   BERTH_DETAIL_INLINE void activate_all() const { state_->active = {expanded<bool>(true), true}; }
 
   context* state_;
+  address free_;
 };
 
 }  // namespace berth::detail

@@ -12,6 +12,7 @@ namespace berth::detail {
 
 /// How one set of values runs one group. Each specialization has:
 ///   single                   the set that holds a value which is the same for all items
+///   room                     what it is made from, besides the state
 ///   shared_cells<Array>      made from (cooperation, label), with locate(state, indices...)
 ///   item_cells<T, Length>    made from (cooperation, initial), with of(turn)
 ///   phase(visit)             calls visit(row, column, turn) for the items that run together

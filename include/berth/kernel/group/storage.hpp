@@ -45,7 +45,7 @@ public:
 
 private:
   typename Set::context* state_;
-  mutable typename cooperation<Set, Shape>::template shared_cells<Array> cells_;
+  typename cooperation<Set, Shape>::template shared_cells<Array> cells_;
 };
 
 /// A variable for each item, or an array if `Length` is not 0, that lasts from phase to phase.
@@ -56,9 +56,9 @@ public:
 
   template <class Raw>
   BERTH_DETAIL_INLINE item_values(cooperation<Set, Shape>& team, const Raw& initial)
-      : state_(&team.state()), cells_(team, initial) {}
+      : cells_(team, initial) {}
 
-  item_values(const item_values& other) : state_(other.state_), cells_(other.cells_) {
+  item_values(const item_values& other) : cells_(other.cells_) {
     enforce(rules::owned_by_group<never<T>>{});
   }
 
@@ -74,12 +74,13 @@ public:
   BERTH_DETAIL_INLINE auto operator()(const Member& k, const Index&... index) const {
     constexpr bool is_item = std::is_same_v<Member, member<Set, Shape>>;
     if constexpr (is_item && sizeof...(Index) == (Length == 0 ? 0 : 1)) {
+      typename Set::context& state = *k.state_;
       auto place = Set::template cell<T, Length>(
-          *state_, cells_.of(k.turn_), lift_index<Set>(Set::anchor_of(*state_), index).raw...);
-      return element<Set, T, spread::varying, decltype(place), false>{*state_, place};
+          state, cells_.of(k.turn_), lift_index<Set>(Set::anchor_of(state), index).raw...);
+      return element<Set, T, spread::varying, decltype(place), false>{state, place};
     } else {
       enforce(rules::named_by_item<never<Member>>{});
-      return variable<Set, T>{*state_, Set::constant(Set::anchor_of(*state_), T{})};
+      return anything{};
     }
   }
 
@@ -87,7 +88,15 @@ private:
   template <class, class, int>
   friend class group_context;
 
-  typename Set::context* state_;
+  /// Takes an assignment, so that a mistake is reported once.
+  struct anything : value<Set, T, spread::uniform> {
+    anything() : value<Set, T, spread::uniform>(typename anything::raw_type{}) {}
+
+    template <class X>
+    void operator=(const X&) {}
+  };
+
+  // An array with a varying index stays in memory, and so would a pointer to the state beside it.
   mutable typename cooperation<Set, Shape>::template item_cells<T, Length> cells_;
 };
 

@@ -59,7 +59,9 @@ class cooperation<symbols, Shape> : public group_writer {
 public:
   using single = symbols;
 
-  explicit cooperation(builder& out)
+  struct room {};
+
+  cooperation(builder& out, room&)
       : group_writer(out, {Shape::rank, Shape::rows, Shape::columns}) {}
 
   template <class Array>

@@ -8,8 +8,10 @@
 #include <berth/target/emitter/group.hpp>
 #include <berth/target/emitter/item.hpp>
 #include <berth/target/emitter/reduction.hpp>
+#include <berth/target/emitter/tally.hpp>
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 
 namespace berth::detail {
@@ -29,6 +31,7 @@ public:
       : kernel_(kernel),
         language_(language),
         index_type_(language.type(scalar_type::int64)),
+        tallies_(private_tallies_of(kernel)),
         item_(kernel, language, out_) {}
 
   [[nodiscard]] BERTH_DETAIL_COLD std::string emit() && {
@@ -36,6 +39,8 @@ public:
     write_signature();
     if (kernel_.has_groups()) {
       group_emitter{kernel_, language_, out_}.write();
+    } else if (tallies_ != 0) {
+      tally_emitter{kernel_, tallies_, language_, out_}.write();
     } else if (reduces(kernel_)) {
       write_block();
     } else {
@@ -69,6 +74,9 @@ private:
       const bool is_pointer = word.holds == entry_word::role::memory;
       append_listed(parameters,
                     {"\n    ", is_pointer ? pointer.c_str() : index_type_, " ", word.name()}, ",");
+    }
+    for (int dimension = 0; tallies_ != 0 && dimension < kernel_.rank; ++dimension) {
+      append(parameters, {",\n    ", index_type_, " span", dimension});
     }
     out_.open({language_.entry, entry_name(kernel_), "(", parameters, ")"});
   }
@@ -204,11 +212,13 @@ private:
   const ir::function& kernel_;
   const dialect& language_;
   const char* index_type_;
+  std::uint64_t tallies_;
   source_writer out_;
   item_emitter item_;
 };
 
-/// The entry point is called `entry_name(kernel)`, and takes `entry_words(kernel)`.
+/// The entry point is called `entry_name(kernel)`, and takes `entry_words(kernel)`. Spans
+/// follow those if the kernel has private tallies.
 inline std::string emit_source(const ir::function& kernel, const dialect& language) {
   return kernel_emitter{kernel, language}.emit();
 }

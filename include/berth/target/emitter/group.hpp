@@ -127,47 +127,63 @@ private:
   BERTH_DETAIL_COLD void write_atomic(ir::value_id id) const {
     const ir::instruction& step = kernel_[id];
     const auto operand = [&step](int which) { return value_name(step.operand[which]); };
-    // A language that does not qualify pointers to buffers does not qualify these either.
-    const char* const space = *language_.global != '\0' ? language_.shared : "";
     memory_emitter{kernel_, language_, out_}.update(
-        step, value_name(id), space, text({operand(0), " + ", operand(step.operand_count - 1)}),
-        operand(1), operand(step.operand_count - 2));
+        step, value_name(id), shared_space(language_),
+        text({operand(0), " + ", operand(step.operand_count - 1)}), operand(1),
+        operand(step.operand_count - 2));
   }
 
-  /// Each stage leaves `kept` parts. Its threads fold disjoint subtrees, so they need no barrier.
   BERTH_DETAIL_COLD void write_reduction(ir::value_id id) {
     const ir::instruction& step = kernel_[id];
     const std::int64_t items = kernel_.group.size();
     const std::string parts = array_name(id);
-    const std::string member =
-        kernel_.group.rank == 1 ? query(language_.local_id, 0)
-                                : text({query(language_.local_id, 1), " * ", kernel_.group.columns,
-                                        " + ", query(language_.local_id, 0)});
+    std::string member = query(language_.local_id, 0);
+    if (kernel_.group.rank == 2) {
+      append(member, {" + ", query(language_.local_id, 1), " * ", kernel_.group.columns});
+    }
     out_.line({parts, "[", member, "] = ", value_name(step.operand[0]), ";"});
-    const std::string both = spell_.operation(
-        opcode_of(operation_of(static_cast<reduction>(step.variant))), step.type, "own", "other");
-    const char* const type = language_.type(step.type);
     std::int64_t left = items;
     do {
-      const std::int64_t distance = first_fold(left);
       const std::int64_t kept = divide_up(first_fold(2 * left), folded_at_once);
       out_.line({language_.barrier});
       out_.open({"if (", member, " < ", kept, ")"});
-      out_.open({"for (int step = ", distance, "; step >= ", kept, "; step /= 2)"});
-      out_.open({"for (int j = (int)(", member, "); j < step && j + step < ", left, "; j += ", kept,
-                 ")"});
-      out_.line({"const ", type, " own = ", parts, "[j], other = ", parts, "[j + step];"});
-      out_.line({parts, "[j] = ", both, ";"});
-      out_.close();
-      out_.close();
-      // The next reduction may begin while slower threads still read this result.
-      if (kept == 1) out_.line({parts, "[", items, "] = ", parts, "[0];"});
+      define("member", {member});
+      write_subtree(id, left, kept);
+      // The result lies apart, since the next reduction may begin while slower threads read it.
+      out_.line({parts, "[", kept == 1 ? text({items}) : "member", "] = part0;"});
       out_.close();
       left = kept;
     } while (left > 1);
     is_unsettled_ = true;
     settle();
-    out_.line({"const ", type, " ", value_name(id), " = ", parts, "[", items, "];"});
+    out_.line(
+        {"const ", language_.type(step.type), " ", value_name(id), " = ", parts, "[", items, "];"});
+  }
+
+  /// Folds every `kept`-th of the `left` parts into part0. No other thread touches those, and the
+  /// identity, which changes no bit, stands in for any that are missing.
+  BERTH_DETAIL_COLD void write_subtree(ir::value_id id, std::int64_t left,
+                                       std::int64_t kept) const {
+    const scalar_type type = kernel_[id].type;
+    const auto op = static_cast<reduction>(kernel_[id].variant);
+    std::int64_t leaves = divide_up(left, kept);
+    for (std::int64_t leaf = 0; leaf < leaves; ++leaf) {
+      const std::string at = text({"member + ", leaf * kept});
+      std::string part = text({array_name(id), "[", at, "]"});
+      if ((leaf + 1) * kept > left) {
+        part = text(
+            {at, " < ", left, " ? ", part, " : ", spell_.constant(type, identity_bits(op, type))});
+      }
+      out_.line({language_.type(type), " part", leaf, " = ", part, ";"});
+    }
+    for (std::int64_t step = first_fold(leaves); step > 0; leaves = step, step /= 2) {
+      for (std::int64_t leaf = 0; leaf + step < leaves; ++leaf) {
+        const std::string own = text({"part", leaf});
+        const std::string other = text({"part", leaf + step});
+        out_.line(
+            {own, " = ", spell_.operation(opcode_of(operation_of(op)), type, own, other), ";"});
+      }
+    }
   }
 
   const ir::function& kernel_;

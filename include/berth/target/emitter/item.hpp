@@ -27,6 +27,11 @@ BERTH_DETAIL_COLD inline void append_literally(std::string& format, std::string_
   }
 }
 
+/// Qualifies what a pointer to shared memory points to, in a language that qualifies pointers.
+constexpr const char* shared_space(const dialect& language) {
+  return *language.global != '\0' ? language.shared : "";
+}
+
 /// The statements find the item's indices in the variables index0, index1, ...
 class item_emitter {
 public:

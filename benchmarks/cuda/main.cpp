@@ -93,6 +93,7 @@ void run(const options& chosen) {
   run_triad(on, "saxpy", count, true);
   run_dot(on, count);
   run_launch(on);
+  run_overhead(on);
   run_replay(on, "replay", false);
   run_replay(on, "replay-changed", true);
 

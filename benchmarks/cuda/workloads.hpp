@@ -213,6 +213,38 @@ inline void run_launch(const stage& on) {
        {{at_most, 1.1}}});
 }
 
+/// What berth adds to a launch, which needs no GPU: the driver's calls do nothing meanwhile.
+inline void run_overhead(const stage& on) {
+  const std::int64_t launches = on.bench.is_quick() ? 100 : 100'000;
+  if (!on.bench.wants("launch-overhead", launches)) return;
+  const berth::queue<gpu> queue = berth::executor<gpu>{on.queue.uri().to_string()};
+  floats x{queue, berth::extent{256}};
+  floats y{queue, berth::extent{256}};
+  const auto launch = [&] {
+    return queue.launch(berth::detail::stream_saxpy, y.extent(), 2.F, x, y);
+  };
+  launch().wait();
+
+  cu::functions& api = cu::driver::instance().api;
+  const cu::functions real = api;
+  const auto silence = [](auto&... function) { ((function = [](auto...) { return 0; }), ...); };
+  silence(api.launch, api.current_context, api.push_context, api.pop_context, api.create_event,
+          api.record_event, api.query_event);
+  std::vector<double> seconds;
+  for (int sample = 0; sample < 11; ++sample) {
+    seconds.push_back(queue.time([&] {
+      for (std::int64_t round = 0; round < launches; ++round) {
+        launch();
+      }
+    }));
+  }
+  api = real;
+  if (on.bench.is_quick()) return;
+  const double each = berth::detail::summarize(seconds).median / static_cast<double>(launches);
+  // A tenth of a launch of 2 µs.
+  on.bench.note("launch-overhead", launches, {"nanoseconds in berth", 1e9 * each, at_most, 200});
+}
+
 /// A chain of launches. With `changes`, the first one's scalar is new at each replay.
 inline void run_replay(const stage& on, const char* name, bool changes) {
   constexpr unsigned steps = 20;

@@ -2,6 +2,7 @@
 #include <berth/backends/cuda.hpp>
 #include <berth/berth.hpp>
 
+#include <cmath>
 #include <cstdint>
 #include <random>
 #include <tuple>
@@ -56,6 +57,10 @@ constexpr berth::kernel dot{"dot", [](auto k, auto x, auto y) { return x[k.index
 constexpr berth::kernel measures{"measures", [](auto k, auto x) {
   auto [row, col] = k.indices();
   return std::tuple{x(row, col), x(row, col), berth::cast<double>(x(row, col))};
+}};
+
+constexpr berth::kernel accumulate{"accumulate", [](auto k, auto x, auto sums, auto olds) {
+  olds[k.index()] = k.atomic_add(sums[k.index()], x[k.index()]);
 }};
 // clang-format on
 
@@ -242,6 +247,30 @@ TEST_CASE("several results of a matrix are reduced in stages") {
     CHECK(top.index == 5000);
     CHECK(wide_sum == tree_sum(std::vector<double>(xs.begin(), xs.end())));
   }
+}
+
+TEST_CASE("an atomic sum of floats keeps subnormals, though the hardware's does not") {
+  const test::cuda_stand_in driver;
+  if (!driver) return;
+  std::vector<float> addends;
+  std::vector<float> olds;
+  std::vector<float> expected;
+  for (int exponent = -149; exponent < -90; ++exponent) {
+    for (const float scale : {0.F, 1.F, 1.5F, 1 + 0x1p-23F}) {
+      const float addend = std::ldexp(scale, exponent);
+      for (const float old : {-0.F, 0x1.fp-127F, -0x1.fp-127F, -std::nextafter(addend, 0.F), 1.F}) {
+        addends.push_back(addend);
+        olds.push_back(old);
+        expected.push_back(old + addend);
+      }
+    }
+  }
+  berth::executor<gpu> ex{"cuda://0"};
+  buffer<float> sums{ex, olds};
+  buffer<float> seen{ex, sums.extent()};
+  ex.launch(accumulate, sums.extent(), buffer<float>{ex, addends}, sums, seen);
+  CHECK((ex.read(sums) == expected));
+  CHECK((ex.read(seen) == olds));
 }
 
 TEST_CASE("group kernels run as blocks with barriers") {

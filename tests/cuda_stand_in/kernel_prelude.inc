@@ -53,7 +53,9 @@ STAND_IN_WORD(int)
 STAND_IN_WORD(unsigned)
 STAND_IN_WORD(unsigned long long)
 STAND_IN_ORDERED(long long)
-STAND_IN_ATOMIC(atomicAdd, float, old + value)
+// The hardware flushes the subnormals of this one.
+inline float stand_in_flushed(float a) { return fabsf(a) < 0x1p-126f ? a * 0 : a; }
+STAND_IN_ATOMIC(atomicAdd, float, stand_in_flushed(stand_in_flushed(old) + stand_in_flushed(value)))
 STAND_IN_ATOMIC(atomicAdd, double, old + value)
 
 /// Every thread of the block that is still running must call it.

@@ -50,7 +50,28 @@ inline constexpr dialect cuda_dialect{
     .print_int64 = "%lld",
     .print_uint64 = "%llu",
     .print_double = "%.17g",
+    .real_atomic_add = "berth_add($0, $1)",
 };
+
+/// A loop of compare-and-swap crawls when many threads meet at one element, but the hardware's own
+/// sum of floats flushes subnormals. With an addend of 2^-100 or more, that cannot show: a
+/// subnormal is less than half of its last place, and what a cancellation leaves is 0 or at least
+/// 2^-124.
+inline constexpr const char* cuda_real_atomics = R"(
+__device__ inline double berth_add(volatile unsigned long long* at, double addend) {
+  return atomicAdd((double*)at, addend);
+}
+__device__ inline float berth_add(volatile unsigned* at, float addend) {
+  if (fabsf(addend) >= 0x1p-100f) return atomicAdd((float*)at, addend);
+  for (unsigned found = *at;;) {
+    const unsigned expected = found;
+    const unsigned sum = berth_bits<unsigned>(berth_bits<float>(expected) + addend);
+    if (sum != expected) found = atomicCAS((unsigned*)at, expected, sum);
+    if (found == expected) return berth_bits<float>(expected);
+  }
+}
+
+)";
 
 inline constexpr const char* cuda_prelude = R"(#define BERTH_ALONG_0(vector) vector.x
 #define BERTH_ALONG_1(vector) vector.y
@@ -177,8 +198,10 @@ BERTH_DETAIL_COLD inline artifact write_cuda(const ir::function& kernel, const t
   // NVRTC's defaults keep subnormals, and round quotients and square roots correctly.
   made.options = kernel.fast_math ? "--fmad=true" : "--fmad=false";
   made.entry = gpu_entry_name(kernel, shape);
-  made.source =
-      text({"// Compile with ", made.options, "\n", cuda_prelude, cuda_function(kernel, shape)});
+  const std::string function = cuda_function(kernel, shape);
+  const bool adds_reals = function.find(" berth_add((") != std::string::npos;
+  made.source = text({"// Compile with ", made.options, "\n", cuda_prelude,
+                      adds_reals ? cuda_real_atomics : "", function});
   return made;
 }
 

@@ -76,6 +76,7 @@ public:
     architectures_.resize(static_cast<std::size_t>(count));
     check("nvrtcGetSupportedArchs", api_.get_architectures(architectures_.data()));
     identity_ = text({library, " ", major_, ".", minor_});
+    if (library.find('/') != std::string::npos) load_builtins(library);
   }
 
   [[nodiscard]] int major_version() const { return major_; }
@@ -136,6 +137,16 @@ private:
     const functions& api;
     program handle = nullptr;
   };
+
+  /// NVRTC asks the loader for this library, which the loader may not find in NVRTC's own folder.
+  BERTH_DETAIL_COLD void load_builtins(std::string_view library) const {
+    const std::string_view folder = library.substr(0, library.rfind('/'));
+    try {
+      const shared_library kept{text({folder, "/libnvrtc-builtins.so.", major_, ".", minor_})};
+    } catch (const error&) {
+      // It may be elsewhere. If not, NVRTC's log says so.
+    }
+  }
 
   BERTH_DETAIL_COLD void check(const char* call, status result, std::string_view log = {}) const {
     if (result == success) return;

@@ -50,6 +50,10 @@ struct dialect {
   const char* print_uint64;
   const char* print_double;
 
+  /// An atomic sum of the real number $1 at the pointer $0 to its bits, if the device has an exact
+  /// one. It gives the old value.
+  const char* real_atomic_add = nullptr;
+
   [[nodiscard]] constexpr const char* type(scalar_type of) const {
     return types[static_cast<int>(of)];
   }

@@ -60,9 +60,14 @@ public:
     const auto kind = static_cast<atomic>(step.variant);
     const scalar_type type = step.type;
     const scalar_type word = is_real(type) ? unsigned_type(size_of(type)) : type;
-    const std::string pointer = text({"(volatile ", space, language_.type(word), "*)(", place, ")"});
+    const std::string pointer =
+        text({"(volatile ", space, language_.type(word), "*)(", place, ")"});
     const auto& patterns = language_.atomics[size_of(type) / 8];
 
+    if (is_real(type) && kind == atomic::add && language_.real_atomic_add) {
+      return out_.line({"const ", language_.type(type), " ", old, " = ",
+                        substitute(language_.real_atomic_add, {pointer, operand}), ";"});
+    }
     if (patterns[step.variant] && (!is_real(type) || kind >= atomic::exchange)) {
       const std::string done =
           substitute(patterns[step.variant], {pointer, spell_.reinterpret(word, type, operand),

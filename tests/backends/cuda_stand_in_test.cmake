@@ -1,0 +1,1 @@
+berth_use_cuda_stand_in(${name} ${name})

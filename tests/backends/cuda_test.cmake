@@ -24,4 +24,8 @@ if(BERTH_NVRTC)
                    berth-conformance --compile-only "--target=cuda -arch=${arch}")
     berth_use_nvrtc(cuda_compiles_for_${arch})
   endforeach()
+  berth_add_test(cuda_unfused backends ${CMAKE_COMMAND} -Dprogram=$<TARGET_FILE:berth-conformance>
+                 -Dfolder=${CMAKE_CURRENT_BINARY_DIR}/cuda_kernels
+                 -P ${CMAKE_CURRENT_LIST_DIR}/cuda_unfused.cmake)
+  berth_use_nvrtc(cuda_unfused)
 endif()

@@ -124,7 +124,7 @@ std::string build(_nvrtcProgram& program, const std::vector<std::string>& defini
                                  "-o",
                                  object};
   words.insert(words.end(), definitions.begin(), definitions.end());
-  const std::string built = run(words, log) ? contents_of(object) : "";
+  std::string built = run(words, log) ? contents_of(object) : "";
   program.log = contents_of(log);
   for (const std::string& path : {source, object, log, folder}) {
     std::remove(path.c_str());

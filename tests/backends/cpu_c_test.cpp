@@ -1,6 +1,7 @@
 // cpu://?kind=c: its target, its threads, fusion, and what it says when the compiler fails.
 #include <berth/backends/cpu_c.hpp>
 #include <berth/berth.hpp>
+#include <berth/kernel/groups.hpp>
 #include <berth/kernel/math.hpp>
 
 #include <cstdint>
@@ -46,6 +47,48 @@ constexpr berth::kernel gather_row("gather_row", [](auto k, auto samples, auto o
 constexpr berth::kernel waves("waves", [](auto k, auto x, auto out) {
   out[k.index()] = berth::sin(x[k.index()]) + berth::log(x[k.index()]);
 });
+
+/// Each group of `Items` reverses its part of `x` through shared memory, and adds its sum.
+template <int Items>
+constexpr berth::kernel reverse("reverse", berth::group<Items>, [](auto g, auto x, auto calls) {
+  auto first = g.index() * Items;
+  auto part = g.shared(berth::array_of<int, Items>, "part");
+  auto odd = g.shared(berth::array_of<int, 1>, "odd");
+  auto sum = g.reduce(berth::sum, [&](auto k) {
+    part[k.index()] = x[first + k.index()];
+    k.when(k.index() == 0, [&] { odd[0] = 0; });
+    k.atomic_add(calls[0], 1);
+    return x[first + k.index()];
+  });
+  g.phase([&](auto k) { k.atomic_add(odd[0], part[k.index()] & 1); });
+  g.phase([&](auto k) {
+    auto own = k.var(sum + 1000 * odd[0]);
+    k.when(part[k.index()] > 2, [&] { own += part[Items - 1 - k.index()]; });
+    x[first + k.index()] = own + k.atomic_add(calls[1], 0);
+  });
+});
+
+template <int Items>
+void check_reverse(const berth::executor<host>& ex) {
+  std::vector<int> values;
+  std::vector<int> expected;
+  for (int group = 0; group < 3; ++group) {
+    const auto at = [group](int item) { return (item * 7 + group) % 10; };
+    int common = 0;
+    for (int item = 0; item < Items; ++item) {
+      values.push_back(at(item));
+      common += at(item) + 1000 * (at(item) % 2);
+    }
+    for (int item = 0; item < Items; ++item) {
+      expected.push_back(common + (at(item) > 2 ? at(Items - 1 - item) : 0));
+    }
+  }
+  buffer<int> x{ex, values};
+  buffer<int> calls{ex, extent{2}};
+  ex.launch(reverse<Items>, extent{3}, x, calls);
+  CHECK(ex.read(x) == expected);
+  CHECK(ex.read(calls)[0] == 3 * Items);
+}
 
 std::vector<std::uint32_t> random_samples() {
   std::mt19937 random{3};
@@ -157,6 +200,12 @@ TEST_CASE("seldom branches of the math functions give the bits of native code") 
     return ex.read(x);
   };
   CHECK(on("cpu://?kind=c") == on("cpu"));
+}
+
+TEST_CASE("the items of a group run in lanes, whether or not they fill them") {
+  const berth::executor<host> ex{"cpu://?kind=c"};
+  check_reverse<64>(ex);
+  check_reverse<37>(ex);
 }
 
 TEST_CASE("a recorded chain is one kernel, and short launches give what long ones do") {

@@ -77,7 +77,7 @@ enum class opcode : std::uint8_t {
 
   when,         ///< (condition). Its body runs up to `otherwise` or `end`.
   otherwise,    ///< The body for a false condition.
-  loop,         ///< (begin, end). Its value is the counter.
+  loop,         ///< (begin, end). Gives the counter. With `variant` 1, rounds are independent.
   repeat,       ///< A loop that only `exit_unless` leaves.
   exit_unless,  ///< (condition). Stands directly in a `repeat`.
   end,

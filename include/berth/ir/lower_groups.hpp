@@ -43,7 +43,7 @@ private:
       case item_index: return indices_[step.immediate];
       case shared: return array(step, number(0, step.type));
       case per_item: return array(step, step.operand[0]);
-      case phase: return begin_phase();
+      case phase: return begin_phase(!has_shared_atomics(renamed_.size()));
       case shared_atomic: return update(step);
       case reduce: return fold(step);
       default: break;
@@ -73,8 +73,9 @@ private:
     return write(add, position, {write(multiply, position, {a, number(scale)}), b});
   }
 
-  BERTH_DETAIL_COLD id count_to(std::int64_t count) {
-    return write(loop, position, {number(0), number(count)});
+  BERTH_DETAIL_COLD id count_to(std::int64_t count, bool is_independent = false) {
+    const id bounds[] = {number(0), number(count)};
+    return out_.add({loop, position, static_cast<std::uint8_t>(is_independent)}, bounds, 2);
   }
 
   void close() { write(end, scalar_type::boolean, {}); }
@@ -83,10 +84,18 @@ private:
     return write(variable, declaration.type, {initial}, cells_of(declaration, kernel_.group));
   }
 
-  BERTH_DETAIL_COLD id begin_phase() {
+  /// In the phase that begins at `at`.
+  [[nodiscard]] BERTH_DETAIL_COLD bool has_shared_atomics(std::size_t at) const {
+    while (++at < kernel_.body.size() && kernel_.body[at].code != phase) {
+      if (kernel_.body[at].code == shared_atomic) return true;
+    }
+    return false;
+  }
+
+  BERTH_DETAIL_COLD id begin_phase(bool is_independent) {
     const ir::group_shape& group = kernel_.group;
     if (group.rank == 2) indices_[0] = count_to(group.rows);
-    item_ = indices_[group.rank - 1] = count_to(group.columns);
+    item_ = indices_[group.rank - 1] = count_to(group.columns, is_independent);
     if (group.rank == 2) item_ = scaled_sum(indices_[0], group.columns, item_);
     return item_;
   }

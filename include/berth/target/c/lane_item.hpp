@@ -53,7 +53,7 @@ private:
     using enum ir::opcode;
     const ir::instruction& step = kernel_[id];
     if (step.code >= when) return write_control(id);
-    if (step.code == yield) return memory_.write_yield(id, mask());
+    if (step.code == yield && shapes_.spreads_items()) return memory_.write_yield(id, mask());
     const bool is_scalar =
         ir::has_value(step.code) ? !shapes_.is_varying(id) : shapes_.has_uniform_operands(step);
     if (is_scalar) {
@@ -63,6 +63,8 @@ private:
       write_access(id);
     } else if (step.code == variable) {
       write_variable(id);
+    } else if ((step.code == get || step.code == set) && shapes_.is_uniform(step.operand[0])) {
+      write_shared_cell(id);
     } else if (step.code == get || step.code == set) {
       write_cell(id);
     } else if (is_seldom(step)) {
@@ -165,7 +167,18 @@ private:
     out_.close();
   }
 
-  /// A `get` or a `set`.
+  /// A `get` or `set` of a variable that exists once for all lanes.
+  BERTH_DETAIL_COLD void write_shared_cell(ir::value_id id) {
+    open_block(id);
+    if (memory_.is_run_of_cells(kernel_[id], mask())) {
+      memory_.write_run_of_cells(id, mask());
+    } else {
+      write_each_lane(id);
+    }
+    out_.close();
+  }
+
+  /// The same of a variable that each lane has.
   BERTH_DETAIL_COLD void write_cell(ir::value_id id) {
     const ir::instruction& step = kernel_[id];
     const ir::value_id variable = step.operand[0];
@@ -187,8 +200,8 @@ private:
     const ir::instruction& step = kernel_[id];
     const ir::value_id variable = step.operand[0];
     const scalar_type type = kernel_[variable].type;
-    const std::string cell = text({"v", variable, "[v", step.operand[step.operand_count - 1], "]",
-                                   shapes_.is_uniform(variable) ? "" : ".lane[n]"});
+    const std::string cell =
+        text({"v", variable, "[v", step.operand[step.operand_count - 1], "].lane[n]"});
     open_block(id);
     values_.open_each_lane(id, mask());
     if (step.code == ir::opcode::get) {
@@ -204,7 +217,9 @@ private:
     using enum ir::opcode;
     const ir::instruction& step = kernel_[id];
     const ir::value_id opener = bodies_.back().opener;
+    if (shapes_.spreads(id)) return open_spread_loop(id);
     if (ir::closes_body(step.code)) bodies_.pop_back();
+    if (step.code == end && shapes_.spreads(opener)) return out_.close();
     if (!shapes_.diverges(ir::opens_body(step.code) ? id : opener)) {
       if (ir::opens_body(step.code)) bodies_.push_back({id, mask()});
       return item_.write(id);
@@ -243,6 +258,13 @@ private:
     }
     out_.open({"for (;;)"});
     leave_unless(lanes::compare(ir::opcode::less, step.type, values_.of(id), operand(step, 1)));
+  }
+
+  BERTH_DETAIL_COLD void open_spread_loop(ir::value_id id) {
+    const std::string count = value_name(kernel_[id].operand[1]);
+    out_.open({substitute("for (i64 v$0 = 0; v$0 < $1; v$0 += LANES)", {id, count})});
+    if (!shapes_.diverges(id)) return bodies_.push_back({id, {}});
+    enter(id, each(scalar_type::boolean, {"(ramp32((u32)v", id, ", 1, $3) < (i32)", count, ")"}));
   }
 
   void leave_unless(const registers& condition) {

@@ -57,26 +57,24 @@ public:
     out_.line({"u8* const at = ", memory_emitter{kernel_, c_dialect, out_}.address(step), ";"});
 
     const bool stores = step.code == ir::opcode::store;
-    const registers value = values_.of(stores ? step.operand[step.operand_count - 1] : id);
-    const bool is_masked = !mask.empty() && size_of(step.type) >= 4;
-    if (is_masked) out_.open({"if (USUALLY(", is_full(mask), "))"});
-    if (stores) {
-      store(step.type, "at", value);
-    } else {
-      spell_.assign(value, load(step.type, "at"));
-    }
-    if (!is_masked) return;
+    move_run(step.type, stores, values_.of(stores ? step.operand[step.operand_count - 1] : id),
+             mask);
+  }
 
-    out_.reopen({"else"});
-    const std::size_t bits = 8 * size_of(step.type);
-    const registers on = lane_expressions::fitted(step.type, mask);
-    if (stores) {
-      spell_.write(each({"store_masked", bits, "(at, $3, $0, (i", bits, "v)$1);"}, on, value));
-    } else {
-      const registers loaded = each({"load_masked", bits, "(at, $3, $0)"}, on);
-      spell_.assign(value, lane_expressions::wrapped(step.type, loaded));
-    }
-    out_.close();
+  /// Whether a `get` or `set` of an array that all lanes share has its cells side by side.
+  [[nodiscard]] bool is_run_of_cells(const ir::instruction& step, const registers& mask) const {
+    return kernel_[step.operand[0]].immediate != 0 &&
+           shapes_.is_contiguous(step.operand[step.operand_count - 1]) &&
+           (mask.empty() || size_of(kernel_[step.operand[0]].type) >= 4);
+  }
+
+  BERTH_DETAIL_COLD void write_run_of_cells(ir::value_id id, const registers& mask) const {
+    const ir::instruction& step = kernel_[id];
+    out_.line({"u8* const at = (u8*)(v", step.operand[0], " + v",
+               step.operand[step.operand_count - 1], ");"});
+    const bool stores = step.code == ir::opcode::set;
+    move_run(kernel_[step.operand[0]].type, stores, values_.of(stores ? step.operand[1] : id),
+             mask);
   }
 
   /// Lane 0 has the item `lead`, which is a multiple of LANES. The arrays are those that
@@ -133,6 +131,30 @@ private:
     const char* const stored = type == scalar_type::boolean ? "(u32v)$0 & 1" : "$0";
     spell_.write(each(
         {"store_", c_dialect.type(stored_type(type)), "(", at, ", $3, ", stored, ");"}, value));
+  }
+
+  /// Between `value` and the bytes at `at`. Narrow types come here only with every lane on.
+  BERTH_DETAIL_COLD void move_run(scalar_type type, bool stores, const registers& value,
+                                  const registers& mask) const {
+    const bool is_masked = !mask.empty() && size_of(type) >= 4;
+    if (is_masked) out_.open({"if (USUALLY(", is_full(mask), "))"});
+    if (stores) {
+      store(type, "at", value);
+    } else {
+      spell_.assign(value, load(type, "at"));
+    }
+    if (!is_masked) return;
+
+    out_.reopen({"else"});
+    const std::size_t bits = 8 * size_of(type);
+    const registers on = lane_expressions::fitted(type, mask);
+    if (stores) {
+      spell_.write(each({"store_masked", bits, "(at, $3, $0, (i", bits, "v)$1);"}, on, value));
+    } else {
+      const registers loaded = each({"load_masked", bits, "(at, $3, $0)"}, on);
+      spell_.assign(value, lane_expressions::wrapped(type, loaded));
+    }
+    out_.close();
   }
 
   const ir::function& kernel_;

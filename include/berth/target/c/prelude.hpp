@@ -39,7 +39,7 @@ BERTH_DETAIL_COLD inline void append_for_reals(std::string& out, const c_needs& 
 
 BERTH_DETAIL_COLD inline std::string c_prelude(const ir::function& kernel, std::string_view entry) {
   const c_needs needs{kernel};
-  std::string out;
+  std::string out{c_refuse_fast_math};
   if ((needs.float32 || needs.float64) && !kernel.fast_math) out += c_exact_rounding;
   append(out, {c_basics, c_instructions});
   append_for_reals(out, needs, c_real_functions);

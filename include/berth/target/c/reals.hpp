@@ -5,10 +5,16 @@
 
 namespace berth::detail {
 
-inline constexpr std::string_view c_exact_rounding = R"(
-#if defined(__FAST_MATH__) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__)
-#error "berth: this kernel's arithmetic is exact. Drop -ffast-math, -Ofast or -ffinite-math-only"
+/// For every kernel: GCC's -ffast-math also makes a shared object turn off the process's
+/// subnormals.
+inline constexpr std::string_view c_refuse_fast_math = R"(
+#if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || defined(__RECIPROCAL_MATH__) || \
+    defined(__NO_SIGNED_ZEROS__) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__)
+#error "berth: these flags change arithmetic. Drop -ffast-math, -Ofast and their parts"
 #endif
+)";
+
+inline constexpr std::string_view c_exact_rounding = R"(
 #if defined(__FLT_EVAL_METHOD__) && (__FLT_EVAL_METHOD__ == 2 || __FLT_EVAL_METHOD__ < 0)
 #error "berth: this target rounds twice. On 32-bit x86, add the flags -msse2 -mfpmath=sse"
 #endif

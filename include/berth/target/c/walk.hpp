@@ -44,10 +44,10 @@ public:
   }
 
 private:
-  /// Past this, a copy without masks is not worth the time that it takes to compile.
-  static constexpr std::size_t most_instructions_to_copy = 160;
-
   using reduction_step = void (reduction_emitter::*)() const;
+
+  /// A second copy of it, unrolled or without masks, is not worth the time to compile.
+  [[nodiscard]] bool is_long() const { return kernel_.body.size() > 160; }
 
   BERTH_DETAIL_COLD void for_each_yield(reduction_step part) const {
     for (ir::value_id id = 0; id < static_cast<ir::value_id>(kernel_.body.size()); ++id) {
@@ -76,7 +76,7 @@ private:
     for (int axis = 0; axis < last_; ++axis) {
       out_.line({substitute("const i64 index$0 = origin$0 + at$0;", {axis})});
     }
-    if (shapes_ != nullptr) {
+    if (shapes_ != nullptr && shapes_->spreads_items()) {
       write_lanes();
     } else {
       write_items();
@@ -91,13 +91,17 @@ private:
   }
 
   BERTH_DETAIL_COLD void write_items() const {
-    if (kernel_.body.size() <= most_instructions_to_copy) out_.line({"TWO_AT_A_TIME"});
+    if (!is_long() && shapes_ == nullptr) out_.line({"TWO_AT_A_TIME"});
     out_.open({"for (i64 item = begin; item < row_end; ++item)"});
     out_.line({substitute("const i64 index$0 = origin$0 + (item - row_start);", {last_})});
     if (reduces(kernel_)) {
       out_.line({"const i64 lane = item & ", block_accumulators - 1, ", first = item - lane;"});
     }
-    item_emitter{kernel_, language_, out_}.write();
+    if (shapes_ != nullptr) {
+      lane_emitter{kernel_, *shapes_, out_}.write({});
+    } else {
+      item_emitter{kernel_, language_, out_}.write();
+    }
     out_.close();
   }
 
@@ -108,7 +112,7 @@ private:
         substitute("const i64 index$0 = (i64)((u64)origin$0 + (u64)(lead - row_start));", {last_});
     out_.open({"for (i64 lead = begin", is_aligned ? " & -LANES" : "",
                "; lead < row_end; lead += LANES)"});
-    if (kernel_.body.size() <= most_instructions_to_copy) {
+    if (!is_long()) {
       out_.open({is_aligned ? "if (lead >= begin)" : ""});
       out_.open({"for (; lead <= row_end - LANES; lead += LANES)"});
       out_.line({index});

@@ -302,13 +302,19 @@ TEST_CASE("pointers may have 32 bits") {
   }
 }
 
-TEST_CASE("AVX-512 gives 32 lanes") {
-  const random_kernel made{2};
+TEST_CASE("the target's flags decide the number of lanes") {
+  const auto lanes_of = [](const berth::ir::function& kernel, const berth::target& chosen) {
+    const berth::c_library code{berth::generate<c>(kernel, chosen)};
+    return *static_cast<const int*>(code.find("_lanes"));
+  };
+  const bool has_avx512 = __builtin_cpu_supports("avx512dq");
+  const int own = has_avx512 ? 32 : __builtin_cpu_supports("avx2") ? 16 : 8;
+  CHECK(lanes_of(multiples(), c_target("gcc", {"-march=native"})) == own);
+  CHECK(lanes_of(multiples(), c_target("gcc", {"-march=x86-64"})) == 8);
+  // Few machines can run this, so a kernel that needs many of its builtins is at least compiled.
   for (const char* const compiler : {"gcc", "clang-16"}) {
     if (!has_tool(compiler)) continue;
-    const berth::target chosen = c_target(compiler, {"-march=x86-64-v4", "-O1"});
-    const berth::c_library code{berth::generate<c>(made.kernel, chosen)};
-    CHECK(*static_cast<const int*>(code.find("_lanes")) == 32);
+    CHECK(lanes_of(random_kernel{2}.kernel, c_target(compiler, {"-march=x86-64-v4", "-O1"})) == 32);
   }
 }
 #endif

@@ -170,6 +170,42 @@ TEST_CASE("atomics work on shared arrays") {
   });
 }
 
+/// Its shared array ends before the result is used.
+template <class Group, class View>
+auto last_of(Group g, View x) {
+  auto copy = g.shared(berth::array_of<double, 40>);
+  g.phase([&](auto k) { copy[k.index()] = x[k.index()]; });
+  return copy[39];
+}
+
+// clang-format off
+constexpr berth::kernel normalize{"normalize", berth::group<40>, [](auto g, auto x) {
+  auto last = last_of(g, x);
+  auto first = x[0];
+  auto tile = g.shared(berth::array_of<std::int8_t, 40, 2>);
+  g.phase([&](auto k) { tile(k.index(), 1) = berth::cast<std::int8_t>(x[k.index()] - first); });
+  auto second = tile(1, 1);
+  g.phase([&](auto k) {
+    tile(k.index(), 1) *= second;
+    x[k.index()] = berth::cast<double>(tile(k.index(), 1)) + last;
+  });
+}};
+// clang-format on
+
+TEST_CASE("what a group loads between phases is kept when a phase overwrites it") {
+  std::vector<double> numbers(40);
+  std::vector<double> expected(40);
+  for (size_t i = 0; i < 40; ++i) {
+    numbers[i] = 5 - static_cast<double>(i);
+    expected[i] = static_cast<double>(i) - 34;
+  }
+  test::on_each_device([&](auto& ex) {
+    buffer<double> x{ex, numbers};
+    ex.launch(normalize, extent{1}, x);
+    CHECK(ex.read(x) == expected);
+  });
+}
+
 // clang-format off
 constexpr berth::kernel locate{"locate", berth::group<2, 3>, [](auto g, auto out) {
   auto place = g.index(axis<0>) * 1000 + g.index(axis<1>) * 100 + g.index(axis<2>) * 10 + g.index(axis<3>);

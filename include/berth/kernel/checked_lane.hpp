@@ -22,7 +22,7 @@ struct checked_lane : one_lane<true> {
   template <class T>
   struct pending_load {
     T loaded;
-    bool was_initialized;
+    monitor::moment when;
   };
 
   using one_lane::load;
@@ -57,13 +57,13 @@ struct checked_lane : one_lane<true> {
   [[gnu::noinline]] static pending_load<T> load(const context& state, const watched_place& place) {
     const std::byte* const found = state.watching->find(place);
     if (found == nullptr || !state.watching->is_initialized(place)) return {};
-    return {read_scalar<T>(found), true};
+    return {read_scalar<T>(found), state.watching->now()};
   }
 
   template <class T>
   [[gnu::noinline]] static T use(const context& state, const watched_place& place,
                                  const pending_load<T>& pending) {
-    state.watching->check(place, monitor::reads, sizeof(T), pending.was_initialized);
+    state.watching->check(place, monitor::reads, sizeof(T), pending.when);
     return pending.loaded;
   }
 
@@ -76,14 +76,14 @@ struct checked_lane : one_lane<true> {
 
   template <class T>
   [[gnu::noinline]] static void store(const context& state, const watched_place& place, T stored) {
-    state.watching->check(place, monitor::writes, sizeof(T), true);
+    state.watching->check(place, monitor::writes, sizeof(T), state.watching->now());
     std::memcpy(state.watching->find(place), &stored, sizeof stored);
   }
 
   template <atomic Op, class T>
   static T update(const context& state, const watched_place& place, T operand, T expected) {
     const pending_load<T> old = load<T>(state, place);
-    state.watching->check(place, monitor::updates, sizeof(T), old.was_initialized);
+    state.watching->check(place, monitor::updates, sizeof(T), old.when);
     const T stored = updated<Op>(old.loaded, operand, expected);
     std::memcpy(state.watching->find(place), &stored, sizeof stored);
     return old.loaded;

@@ -26,6 +26,12 @@ class monitor {
 public:
   enum access : std::uint64_t { reads = 1, writes = 2, updates = 4 };
 
+  /// How things stood at an access. A load is checked later, when its value is used.
+  struct moment {
+    bool was_initialized;
+    bool was_in_phase;
+  };
+
   /// For each view, `initialized` has one byte for each byte of its memory, zero where nothing has
   /// been written yet.
   monitor(const ir::function& kernel, std::span<const host_argument> arguments,
@@ -75,6 +81,7 @@ public:
   // In a group kernel, each item of the launch is a group, and its own items take turns.
 
   void begin_group(const ir::group_shape& shape) {
+    views_.resize(arguments_.size());
     members_ = shape.rank == 2 ? launch_range{2, {}, {shape.rows, shape.columns}}
                                : launch_range{1, {}, {shape.columns}};
   }
@@ -101,13 +108,21 @@ public:
     view.argument.is_written = true;
     view.initialized = view.storage.data() + bytes;
     view.owner = views_.size();
+    view.number = ++shared_count_;
     views_.push_back(std::move(view));
     return static_cast<int>(views_.size()) - 1;
   }
 
+  /// Its description stays, since a value that was loaded from it may not have been used yet.
   void remove_shared(int slot) {
-    if (to_bits(slot) + 1 == views_.size()) views_.pop_back();
+    watched_view& view = views_[static_cast<std::size_t>(slot)];
+    view.storage = {};
+    view.phase_history = {};
+    --shared_count_;
   }
+
+  /// For an access to an element that is initialized, or need not be.
+  [[nodiscard]] moment now() const { return {true, member_ >= 0}; }
 
   /// Null if the place is outside its view.
   [[nodiscard]] std::byte* find(const watched_place& place) const {
@@ -121,9 +136,9 @@ public:
   }
 
   /// Throws if the access is out of bounds, reads what was never written, or races.
-  void check(const watched_place& place, access kind, std::size_t bytes, bool was_initialized) {
+  void check(const watched_place& place, access kind, std::size_t bytes, moment when) {
     const host_argument& argument = argument_at(place);
-    if (find(place) == nullptr) {
+    if (!argument.view.contains(place.indices)) {
       fail_outside(name_of(place), argument.view, item_text(), verb(kind), place.indices,
                    is_shared(place) ? "Guard the access with k.when" : bounds_advice);
     }
@@ -131,14 +146,14 @@ public:
       fail(errc::trace_mismatch, {"item ", item_text(), " writes ", name_of(place),
                                   ", which the kernel did not when it was traced. ", trace_advice});
     }
-    if (kind != writes && !was_initialized) {
+    if (kind != writes && !when.was_initialized) {
       fail(errc::uninitialized_read,
            {"item ", item_text(), " reads index ", index_text(place.indices, argument.view.rank),
             " of ", name_of(place), ", which nothing has written. ",
             is_shared(place) ? "Store to it in an earlier phase"
                              : "Fill the buffer first, or make it without berth::uninitialized"});
     }
-    check_races(place, kind, bytes);
+    check_races(place, kind, bytes, when.was_in_phase);
     if (kind == writes) {
       std::memset(view_at(place).initialized + offset_of(place), 1, bytes);
     }
@@ -174,7 +189,9 @@ private:
     list<std::uint64_t> history;
     list<std::uint64_t> phase_history;
 
-    list<std::byte> storage;  ///< Of a shared array.
+    // Of a shared array. They are numbered among those that exist at the time.
+    list<std::byte> storage;
+    int number = 0;
   };
 
   static const char* verb(std::uint64_t kinds) {
@@ -206,10 +223,10 @@ private:
     const char* const label = argument_at(place).label;
     const auto slot = static_cast<std::size_t>(place.slot);
     if (!is_shared(place)) return argument_text(kernel_.parameters[slot].position, label);
-    return labelled(text({"shared array ", slot - arguments_.size() + 1}), label);
+    return labelled(text({"shared array ", views_[slot].number}), label);
   }
 
-  void check_races(const watched_place& place, access kind, std::size_t bytes) {
+  void check_races(const watched_place& place, access kind, std::size_t bytes, bool in_phase) {
     watched_view& owner = views_[view_at(place).owner];
     if (owner.history.empty() && !is_shared(place)) return;
     const layout& view = argument_at(place).view;
@@ -217,12 +234,12 @@ private:
     const bool is_struct = owner.grains > 1;
     const auto first =
         static_cast<std::size_t>(element * owner.grains + (is_struct ? place.field_offset : 0));
-    if (member_ >= 0 && owner.phase_history.empty()) {
+    if (in_phase && owner.phase_history.empty()) {
       owner.phase_history.resize(static_cast<std::size_t>(view.size() * owner.grains));
     }
     for (std::size_t grain = first; grain < first + (is_struct ? bytes : 1); ++grain) {
       if (!is_shared(place)) note(owner.history[grain], place, kind, false);
-      if (member_ >= 0) note(owner.phase_history[grain], place, kind, true);
+      if (in_phase) note(owner.phase_history[grain], place, kind, true);
     }
   }
 
@@ -255,6 +272,7 @@ private:
   const ir::function& kernel_;
   std::span<const host_argument> arguments_;
   list<watched_view> views_;
+  int shared_count_ = 0;
 
   launch_range members_{};       ///< Of rank 0 in a kernel without groups.
   std::int64_t member_ = -1;     ///< Negative between phases.

@@ -131,7 +131,8 @@ private:
     // fmin and fmax drop a NaN, and may take either zero.
     const std::string tie =
         text({"(", bits_of(type, a), code == minimum ? " | " : " & ", bits_of(type, b), ")"});
-    return substitute("$0$2$1 ? $0 : $1$2$0 ? $1 : $0 != $1 ? $0 + $1 : $3",
+    // The usual case is one instruction on a CPU, and the branches around it are easy to predict.
+    return substitute("(($0 < $1) | ($1 < $0)) ? ($0$2$1 ? $0 : $1) : $0 != $1 ? $0 + $1 : $3",
                       {a, b, symbol_of(code), from_word(type, tie)});
   }
 

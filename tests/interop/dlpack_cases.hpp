@@ -27,6 +27,7 @@ TEST_CASE("DLPack") {
 #include <numeric>
 #include <random>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "interop/support.hpp"
@@ -51,7 +52,8 @@ using const_grid = berth::strided_view<const int, host, 2>;
 
 #define SAME_PLACE(our_type, our_field, their_type, their_field)                      \
   static_assert(offsetof(our_type, our_field) == offsetof(their_type, their_field) && \
-                sizeof(our_type{}.our_field) == sizeof(their_type{}.their_field))
+                sizeof(std::declval<our_type>().our_field) ==                         \
+                    sizeof(std::declval<their_type>().their_field))
 
 SAME_PLACE(ours::tensor, data, DLTensor, data);
 SAME_PLACE(ours::tensor, device.type, DLTensor, device.device_type);

@@ -110,7 +110,8 @@ __attribute__((force_align_arg_pointer)) void _start(void) {
   ENTRY(image, 0, ITEMS);
   for (char* next = (char*)image; next != image_end;) {
     int count = 4; /* write */
-    __asm__ volatile("int $0x80" : "+a"(count) : "b"(1), "c"(next), "d"(image_end - next) : "memory");
+    __asm__ volatile("int $0x80" : "+a"(count) : "b"(1), "c"(next), "d"(image_end - next)
+                     : "memory");
     next += count;
   }
   __asm__ volatile("int $0x80" : : "a"(1), "b"(0)); /* exit */

@@ -105,7 +105,8 @@ APART u64 software_fma(u64 a, u64 b, u64 c, int fraction, int bias, u64 sign) {
   int scale = c_scale - 72 + (lead > 0 ? lead : 0);
   shift_down(lead > 0 ? addend : product, lead > 0 ? lead : -lead);
 
-  const int product_leads = product[1] != addend[1] ? product[1] > addend[1] : product[0] > addend[0];
+  const int product_leads =
+      product[1] != addend[1] ? product[1] > addend[1] : product[0] > addend[0];
   u64* const sum = product_leads ? product : addend;
   const u64* const other = product_leads ? addend : product;
   if ((a ^ b ^ c) & sign) {
@@ -140,7 +141,9 @@ HELPER f$0 rint_f$0(f$0 a) { return __builtin_rint$2(a); }
 HELPER f$0 floor_f$0(f$0 a) { return __builtin_floor$2(a); }
 HELPER f$0 ceil_f$0(f$0 a) { return __builtin_ceil$2(a); }
 #else
-HELPER f$0 signed_like_f$0(f$0 a, f$0 model) { return as_f$0(as_u$0(a) | (as_u$0(model) & SIGN$0)); }
+HELPER f$0 signed_like_f$0(f$0 a, f$0 model) {
+  return as_f$0(as_u$0(a) | (as_u$0(model) & SIGN$0));
+}
 HELPER f$0 rint_f$0(f$0 a) {
   const f$0 whole = 0x1p$1$2;
   const f$0 raised = fabs_f$0(a) + whole;

@@ -161,23 +161,23 @@ __kernel void histogram_local(int n, IN(uchar) samples, __global int* bins) {
 
 __kernel void transpose_32x32(int rows, int cols, IN(float) in, OUT(float) out) {
   __local float tile[32][33];
-  size_t x = get_local_id(0), y = get_local_id(1);
-  size_t left = get_group_id(0) * 32, top = get_group_id(1) * 32;
-  if (top + y < rows && left + x < cols) tile[y][x] = in[(top + y) * cols + left + x];
+  long x = get_local_id(0), y = get_local_id(1);
+  long left = get_group_id(0) * 32, top = get_group_id(1) * 32;
+  tile[y][x] = top + y < rows && left + x < cols ? in[(top + y) * cols + left + x] : 0;
   barrier(CLK_LOCAL_MEM_FENCE);
   if (left + y < cols && top + x < rows) out[(left + y) * rows + top + x] = tile[x][y];
 }
 
 __kernel void transpose_32x8(int rows, int cols, IN(float) in, OUT(float) out) {
   __local float tile[32][33];
-  size_t x = get_local_id(0), left = get_group_id(0) * 32, top = get_group_id(1) * 32;
+  long x = get_local_id(0), left = get_group_id(0) * 32, top = get_group_id(1) * 32;
   for (int part = 0; part < 32; part += 8) {
-    size_t y = get_local_id(1) + part;
-    if (top + y < rows && left + x < cols) tile[y][x] = in[(top + y) * cols + left + x];
+    long y = get_local_id(1) + part;
+    tile[y][x] = top + y < rows && left + x < cols ? in[(top + y) * cols + left + x] : 0;
   }
   barrier(CLK_LOCAL_MEM_FENCE);
   for (int part = 0; part < 32; part += 8) {
-    size_t y = get_local_id(1) + part;
+    long y = get_local_id(1) + part;
     if (left + y < cols && top + x < rows) out[(left + y) * rows + top + x] = tile[x][y];
   }
 }

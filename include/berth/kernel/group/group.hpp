@@ -100,10 +100,10 @@ public:
   }
 
   /// Combines the items' values by `berth::sum`, `berth::min` or `berth::max`, in a fixed order.
-  template <class Op, class T>
+  template <class Op, class T, int Length>
   BERTH_DETAIL_INLINE uniform<T> reduce(const Op&,
-                                        const item_values<Set, Shape, T, 0>& values) const {
-    if constexpr (!requires { requires !keeps_index(reduction_named(Op{})); }) {
+                                        const item_values<Set, Shape, T, Length>& values) const {
+    if constexpr (Length != 0 || !requires { requires !keeps_index(reduction_named(Op{})); }) {
       enforce(rules::group_reduction<never<Op>>{});
       return common(T{});
     } else if constexpr (!is_defined<T>(operation_of(reduction_named(Op{})))) {

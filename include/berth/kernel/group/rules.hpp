@@ -35,8 +35,8 @@ struct same_for_group {
 template <bool Holds>
 struct group_reduction {
   static_assert(Holds,
-                "berth: g.reduce takes berth::sum, berth::min or berth::max, and then a g.per_item "
-                "or a body [&](auto k) { return value; }.");
+                "berth: g.reduce takes berth::sum, berth::min or berth::max, and then a single "
+                "g.per_item variable or a body [&](auto k) { return value; }.");
 };
 
 template <bool Holds>

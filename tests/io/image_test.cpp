@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "io/piped_file.hpp"
 #include "io/png_decoder.hpp"
 #include "io/samples.hpp"
 

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "io/piped_file.hpp"
 #include "io/samples.hpp"
 
 namespace {

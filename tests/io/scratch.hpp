@@ -1,4 +1,4 @@
-// Files and pipes for a test to read and write.
+// Files for a test to read and write.
 #pragma once
 
 #include <dirent.h>
@@ -68,23 +68,6 @@ public:
 
 private:
   std::string root_;
-};
-
-/// A pipe that another process fills with a file's contents.
-class piped_file {
-public:
-  explicit piped_file(const std::string& source)
-      : pipe_(::popen(("cat '" + source + "' 2>/dev/null").c_str(), "r")) {
-    if (!pipe_) throw std::runtime_error("cannot run cat");
-  }
-
-  piped_file(const piped_file&) = delete;
-  ~piped_file() { ::pclose(pipe_); }
-
-  std::string path() const { return "/dev/fd/" + std::to_string(::fileno(pipe_)); }
-
-private:
-  std::FILE* pipe_;
 };
 
 }  // namespace test

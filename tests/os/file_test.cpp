@@ -7,6 +7,7 @@
 #include <string>
 #include <utility>
 
+#include "io/piped_file.hpp"
 #include "io/scratch.hpp"
 #include "support/errors.hpp"
 

@@ -1,6 +1,6 @@
 // Runs the conformance suite on a built-in backend or a plug-in, or only compiles its kernels.
 #include "compile_only.hpp"
-#include "dry_run.hpp"
+#include "observed.hpp"
 
 #include <berth/backends/cpu_c.hpp>
 #include <berth/backends/cuda.hpp>
@@ -17,8 +17,8 @@
 
 namespace {
 
-using any_device =
-    berth::any_of<berth::cpu, berth::reference, berth::opencl, berth::cuda, dry_run, berth::plugin>;
+using any_device = berth::any_of<berth::cpu, berth::reference, berth::opencl, berth::cuda, observed,
+                                 berth::plugin>;
 
 constexpr const char* own_help = R"(
 berth-conformance knows cpu, cpu://?kind=c, reference, opencl, cuda and plug-ins, and adds:
@@ -72,12 +72,12 @@ int compile_only(const compile_options& options, berth::testing::conformance_opt
   const std::function<void(const berth::ir::function&)> add = [&](const auto& kernel) {
     compiler.add(kernel);
   };
-  dry_run::observer = &add;
-  suite.device = "dry://0";
+  observed::observer = &add;
+  suite.device = "observed://0";
   // The levels below these have no kernels.
   if (suite.levels.empty()) suite.levels = {3, 4, 5, 6};
   const auto report = berth::testing::check_conformance<any_device>(suite);
-  dry_run::observer = nullptr;
+  observed::observer = nullptr;
   for (const berth::testing::rung_result& rung : report.rungs) {
     if (rung.state != berth::testing::rung_state::failed) continue;
     std::printf("Rung %s, %s: %s\n", rung.number.c_str(), rung.name.c_str(), rung.message.c_str());

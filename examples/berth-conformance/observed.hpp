@@ -12,8 +12,9 @@
 #include <vector>
 
 /// Running the suite is the one sure way to meet all its kernels, since the library makes the fused
-/// ones and those that finish a reduction.
-struct dry_run {
+/// ones and those that finish a reduction. A rung stops at a wrong result, so `berth::dry_run`,
+/// which computes nothing, would miss most of them.
+struct observed {
   /// The device exists only while this is set.
   static inline const std::function<void(const berth::ir::function&)>* observer = nullptr;
 };
@@ -26,23 +27,24 @@ struct observed_kind {
 template <>
 struct berth::kind_traits<observed_kind> {
   static artifact compile(const ir::module& code, const target&) {
-    (*dry_run::observer)(code.functions.front());
+    (*observed::observer)(code.functions.front());
     return {};
   }
 };
 
 template <>
-struct berth::backend_traits<dry_run> {
-  static constexpr std::string_view name = "dry";
+struct berth::backend_traits<observed> {
+  static constexpr std::string_view name = "observed";
   using kind = observed_kind;
   struct device {};
   using memory = std::vector<std::byte>;
   using executable = ir::function;
 
   static std::vector<device_info> enumerate() {
-    if (dry_run::observer == nullptr) throw error{errc::no_device, "it serves only --compile-only"};
+    if (observed::observer == nullptr)
+      throw error{errc::no_device, "it serves only --compile-only"};
     device_info info;
-    info.uri = "dry://0";
+    info.uri = "observed://0";
     info.name = "the interpreter";
     info.memory_bytes = 1 << 30;
     return {info};
@@ -56,11 +58,11 @@ struct berth::backend_traits<dry_run> {
     return generate<kinds::interpreter>(code.kernel).kernel;
   }
 
-  static void dispatch(device&, std::span<const command<dry_run>> commands) {
-    for_each_command(commands, [](const command<dry_run>& next) {
+  static void dispatch(device&, std::span<const command<observed>> commands) {
+    for_each_command(commands, [](const command<observed>& next) {
       if (next.type != command_type::launch) return detail::move_bytes(next, 0, next.bytes);
       std::vector<host_argument> arguments;
-      for (const argument<dry_run>& given : next.arguments) {
+      for (const argument<observed>& given : next.arguments) {
         arguments.push_back(given.with(given.memory != nullptr ? given.memory->data() : nullptr));
       }
       ir::interpret(*next.executable, next.range, arguments);

@@ -3,11 +3,10 @@
 
 #include <berth/core/error.hpp>
 #include <berth/core/list.hpp>
+#include <berth/os/elf.hpp>
 #include <berth/os/file.hpp>
 
 #include <dirent.h>
-#include <elf.h>
-#include <link.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -42,25 +41,6 @@ BERTH_DETAIL_COLD inline list<std::string> names_in(const std::string& folder) {
   return names;
 }
 
-/// The loader maps segments unread, so a copy that was cut short would end the process with SIGBUS.
-/// Every other fault is left to the loader, which explains it.
-BERTH_DETAIL_COLD inline bool is_cut_short(const file_handle& file, std::uint64_t size) {
-  const auto read = [&file](auto& part, std::uint64_t offset) {
-    return ::pread(file.descriptor(), &part, sizeof part, static_cast<::off_t>(offset)) ==
-           static_cast<::ssize_t>(sizeof part);
-  };
-  ElfW(Ehdr) header{};
-  ElfW(Phdr) segment{};
-  const bool is_elf = read(header, 0) && std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0;
-  if (!is_elf || header.e_phentsize != sizeof segment) return false;
-  for (std::uint64_t at = 0; at < header.e_phnum; ++at) {
-    if (!read(segment, header.e_phoff + at * sizeof segment)) return true;
-    const bool fits = segment.p_offset <= size && segment.p_filesz <= size - segment.p_offset;
-    if (segment.p_type == PT_LOAD && !fits) return true;
-  }
-  return false;
-}
-
 /// The absolute path of a library's file, which the loader then looks for nowhere else. Throws
 /// `errc::no_device`, as `shared_library` does.
 BERTH_DETAIL_COLD inline std::string checked_library_path(const std::string& path) {
@@ -78,7 +58,12 @@ BERTH_DETAIL_COLD inline std::string checked_library_path(const std::string& pat
   if (!S_ISREG(status.st_mode)) refuse("it is no regular file");
   const file_handle file{absolute, O_RDONLY};
   if (!file.is_open()) refuse(std::strerror(errno));
-  if (is_cut_short(file, static_cast<std::uint64_t>(status.st_size))) refuse("it is cut short");
+  const auto read = [&](void* destination, std::size_t bytes, std::uint64_t at) {
+    if (::pread(file.descriptor(), destination, bytes, static_cast<::off_t>(at)) < 0) {
+      refuse(std::strerror(errno));
+    }
+  };
+  if (is_cut_elf(static_cast<std::uint64_t>(status.st_size), read)) refuse("it is cut short");
   return absolute;
 }
 

@@ -1,7 +1,7 @@
 # The plug-ins that the test loads, and the same test with plug-ins from other compilers.
 set(plugin_sources ${CMAKE_CURRENT_LIST_DIR}/plugins)
 set(plugins ${CMAKE_CURRENT_BINARY_DIR}/plugins)
-set(samples direct slow queued storage)
+set(samples direct slow queued storage unnamed)
 
 add_library(plugin_samples OBJECT ${plugin_sources}/samples.cpp)
 target_link_libraries(plugin_samples PUBLIC berth::berth)
@@ -17,7 +17,7 @@ foreach(sample IN LISTS samples)
 endforeach()
 
 file(MAKE_DIRECTORY ${plugins}/c)
-foreach(variant VERSION=1 VERSION=2 LACKS_DISPATCH LACKS_ENTRY)
+foreach(variant VERSION=1 VERSION=2 LACKS_DISPATCH LACKS_ENTRY ALIGNMENT=0 WRONG_URI)
   string(MAKE_C_IDENTIFIER ${variant} file)
   add_custom_command(OUTPUT ${plugins}/c/${file}.so DEPENDS ${plugin_sources}/plain.c
     COMMAND ${CMAKE_CXX_COMPILER} -x c -std=c11 -shared -fPIC -D${variant}
@@ -35,6 +35,9 @@ if(TARGET berth-conformance)
     berth_add_test(backends_plugin_conformance_${sample} backends berth-conformance
                    --plugin=$<TARGET_FILE:plugin_${sample}>)
   endforeach()
+  # It would fail if the suite took this kind for `void`, and skipped the rung.
+  berth_add_test(backends_plugin_conformance_unnamed backends berth-conformance
+                 --plugin=$<TARGET_FILE:plugin_unnamed> --filter=3.1)
 endif()
 
 foreach(library libstdc++ libc++)

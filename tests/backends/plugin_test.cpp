@@ -71,7 +71,8 @@ void check_refused(const std::string& uri, std::initializer_list<std::string_vie
 
 TEST_CASE("plug-ins of each kind run all five commands", "[samples]") {
   look_in(samples());
-  for (const char* uri : {"direct", "direct?inline=false", "slow", "SLOW://1", "queued"}) {
+  for (const char* uri :
+       {"direct", "direct?inline=false", "slow", "SLOW://1", "queued", "unnamed"}) {
     CAPTURE(uri);
     const executor ex{uri};
     line x{ex, words{1, 2, 3, 4, 5}};
@@ -142,6 +143,9 @@ TEST_CASE("what a plug-in says of its devices arrives whole", "[samples]") {
   CHECK(info.address_bits == 32);
   CHECK((!info.is_host && !info.has_float64 && !info.has_subnormals));
   CHECK((info.has_int64_atomics && info.has_exact_division));
+
+  CHECK(info_of("storage").target.kind() == "void");
+  CHECK(info_of("unnamed").target.kind() == "unnamed");
 
   // This plug-in puts the options that it saw into its name.
   CHECK(info_of("slow?tag=a&plugin=" + samples() + "/libberth-slow.so").name == "tag=a");
@@ -284,7 +288,7 @@ TEST_CASE("names are looked up folder by folder", "[plugin]") {
     listed += each.name + std::to_string(each.found.devices.size());
     CHECK(each.found.devices.empty() != each.found.reason.empty());
   }
-  CHECK(listed == "cpu0direct1plain1queued1slow0storage1");
+  CHECK(listed == "cpu0direct1plain1queued1slow0storage1unnamed1");
 
   look_in("");
   check_refused("direct", {"libberth-direct.so", "BERTH_PLUGIN_PATH names no folder", "cpu://0"});
@@ -325,11 +329,16 @@ TEST_CASE("a file that is no usable plug-in gets a clear error", "[plugin]") {
   check_file(folder.path("missing.so"), "No such file");
   check_file(folder.put("empty.so", ""), "could not be loaded");
   check_file(folder.put("text.so", std::string(5000, 'x')), "could not be loaded");
-  check_file(folder.put("short.so", sample_bytes("slow").substr(0, 9000)), "cut short");
+  const std::string whole = sample_bytes("slow");
+  for (const std::size_t size : {std::size_t{20}, std::size_t{9000}, whole.size() - 1}) {
+    check_file(folder.put("short.so", whole.substr(0, size)), "cut short");
+  }
   check_file(folder.path(""), "no regular file");
   REQUIRE(::mkfifo(folder.path("pipe.so").c_str(), 0600) == 0);
   check_file(folder.path("pipe.so"), "no regular file");
   check_error(errc::no_device, {"version 2"}, [] { berth::plugin_uri(in_c("VERSION_2")); });
+  check_refused("plain?plugin=" + in_c("ALIGNMENT_0"), {"copy_alignment 0", "power of two"});
+  check_refused("plain?plugin=" + in_c("WRONG_URI"), {"'other://0'", "like plain://0"});
 }
 
 TEST_CASE("a plug-in in C sees the documented numbers", "[plugin]") {

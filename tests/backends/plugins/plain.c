@@ -9,6 +9,16 @@
 #define VERSION 1
 #endif
 
+#ifndef ALIGNMENT
+#define ALIGNMENT 1
+#endif
+
+#ifdef WRONG_URI
+#define URI "other://0"
+#else
+#define URI "plain://0"
+#endif
+
 typedef struct { const char* data; uint64_t size; } text;
 typedef struct { void* context; void (*fail)(void*, uint32_t, int64_t, text); } report;
 
@@ -81,7 +91,7 @@ typedef struct {
 
 static void enumerate(sink found, report errors) {
   const device_info info = {
-      {"plain://0", 9}, {"Plain C", 7}, {0}, {"mine", 4}, NULL, 0, 1 << 20, 0, 0, 1, 64, 2 | 8};
+      {URI, 9}, {"Plain C", 7}, {0}, {"mine", 4}, NULL, 0, 1 << 20, 0, 0, ALIGNMENT, 64, 2 | 8};
   found.add(found.context, &info);
 }
 

@@ -1,4 +1,4 @@
-// Four backends of different kinds. The linker makes a plug-in of each from this one object.
+// Five backends of different kinds. The linker makes a plug-in of each from this one object.
 #include <berth/backends/plugin/export.hpp>
 #include <berth/ir/interpret.hpp>
 
@@ -16,6 +16,9 @@ struct direct {};   ///< Native code, on memory that the host may touch.
 struct slow {};     ///< The interpreter, with two devices and every limit.
 struct queued {};   ///< A kind of its own, and a native queue.
 struct storage {};  ///< Runs no kernels.
+struct unnamed {};  ///< Its kind is an empty struct.
+
+struct bare {};
 
 /// Replaces the constant 1000 by `bias`.
 struct biased {
@@ -224,6 +227,15 @@ struct berth::backend_traits<sample::storage> : sample::common<sample::storage> 
   static constexpr bool reuses_memory = false;
 };
 
+template <>
+struct berth::kind_traits<sample::bare> : berth::kind_traits<berth::kinds::interpreter> {};
+
+template <>
+struct berth::backend_traits<sample::unnamed> : sample::common<sample::unnamed> {
+  static constexpr std::string_view name = "unnamed";
+  using kind = sample::bare;
+};
+
 extern "C" {
 [[gnu::visibility("default")]] const berth_plugin_table* sample_direct() {
   return berth::export_plugin<sample::direct>();
@@ -239,5 +251,9 @@ extern "C" {
 
 [[gnu::visibility("default")]] const berth_plugin_table* sample_storage() {
   return berth::export_plugin<sample::storage>();
+}
+
+[[gnu::visibility("default")]] const berth_plugin_table* sample_unnamed() {
+  return berth::export_plugin<sample::unnamed>();
 }
 }

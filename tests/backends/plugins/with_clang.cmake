@@ -21,7 +21,7 @@ endfunction()
 
 run(${clang} -std=c++20 -stdlib=${library} -fPIC -fvisibility=hidden -I ${root}/include
     -c ${root}/tests/backends/plugins/samples.cpp -o samples.o)
-foreach(sample direct slow queued storage)
+foreach(sample direct slow queued storage unnamed)
   run(${clang} -stdlib=${library} -shared samples.o -Wl,--defsym=berth_plugin=sample_${sample}
       -o libberth-${sample}.so)
 endforeach()

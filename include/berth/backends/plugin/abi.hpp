@@ -49,7 +49,7 @@ struct berth_plugin_device_info {
   berth_plugin_text uri;
   berth_plugin_text name;
   berth_plugin_text options;
-  berth_plugin_text kind;
+  berth_plugin_text kind;  ///< Empty only if the device runs no kernels.
   const berth_plugin_attribute* attributes;
   std::uint64_t attribute_count;
   std::uint64_t memory_bytes;

@@ -8,6 +8,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -22,6 +23,18 @@ auto call_plugin(Function* function, Arguments... arguments) {
   return returned;
 }
 
+/// Refuses what the library could not bind by, or would divide by.
+BERTH_DETAIL_COLD inline void check_told(std::string_view name, const device_info& info) {
+  if (info.uri != name && !info.uri.starts_with(text({name, "://"}))) {
+    fail(errc::no_device, {"the plug-in '", name, "' gives a device the URI '", info.uri,
+                           "'. Its device_info::uri must be like ", name, "://0"});
+  }
+  if (info.copy_alignment == 0 || (info.copy_alignment & (info.copy_alignment - 1)) != 0) {
+    fail(errc::no_device, {"the plug-in gives ", info.uri, " the copy_alignment ",
+                           info.copy_alignment, ". That must be a power of two, such as 1"});
+  }
+}
+
 BERTH_DETAIL_COLD inline std::vector<device_info> devices_of(const berth_plugin_table& table) {
   abi::device_collector found;
   abi::outcome result;
@@ -29,6 +42,9 @@ BERTH_DETAIL_COLD inline std::vector<device_info> devices_of(const berth_plugin_
   result.check();
   std::vector<device_info> devices = found.take();
   if (devices.empty()) fail(errc::no_device, {abi::decoded(table.name), " found no device"});
+  for (const device_info& info : devices) {
+    check_told(abi::decoded(table.name), info);
+  }
   return devices;
 }
 
@@ -73,6 +89,7 @@ private:
       : handle_(table, call_plugin(table.open, abi::encoded(uri), found.sink(), &able_)),
         told_(found.take()) {
     if (told_.empty()) fail(errc::no_device, {"the plug-in did not describe what it opened"});
+    check_told(abi::decoded(table.name), info());
   }
 
   std::uint32_t able_ = 0;

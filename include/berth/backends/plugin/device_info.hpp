@@ -80,7 +80,7 @@ BERTH_DETAIL_COLD inline target blank_target(std::string_view kind,
     if (fits) return known;
   }
   // A target of no kind would stand for `native`, and the library would run such code itself.
-  return target::undeclared(kind.empty() ? "none" : kind);
+  return target::undeclared(kind.empty() ? "void" : kind);
 }
 
 /// Of a kind that the program does not know, the defaults become values, and the names options.

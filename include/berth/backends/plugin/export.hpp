@@ -53,6 +53,14 @@ class __attribute__((visibility("hidden"))) exported {
     }
   }
 
+  /// A kind need have no name, but to the program that would mean a device without kernels.
+  static void announce(berth_plugin_device_sink sink, device_info info) {
+    if (!std::is_void_v<kind> && info.target.kind().empty()) {
+      info.target = target::undeclared("unnamed");
+    }
+    send(sink, info);
+  }
+
   static device_info named_device(const device_uri& uri) {
     for (const device_info& info : trait::enumerate()) {
       if (is_named_by<B>(uri, info)) return info;
@@ -74,7 +82,7 @@ class __attribute__((visibility("hidden"))) exported {
     reporting(report, [&] {
       for (device_info& info : trait::enumerate()) {
         complete_target(info);
-        send(found, info);
+        announce(found, info);
       }
     });
   }
@@ -100,7 +108,7 @@ class __attribute__((visibility("hidden"))) exported {
       complete_target(info);
       apply_options(uri, info.target);
       device->wanted = info.target;
-      send(sink, info);
+      announce(sink, info);
       *able = abilities_of(device->object);
       return device.release();
     });

@@ -23,7 +23,7 @@ inline constexpr int arithmetic_level = 4;
 template <class... Backends>
 bool holds_only_buffers(backend_list<Backends...>, const device_state& device) {
   // The kind `void` arrives from a plug-in under this name.
-  if (device.info.target.kind() == "none") return true;
+  if (device.info.target.kind() == "void") return true;
   return ((std::is_void_v<typename traits<Backends>::kind> &&
            lowered(traits<Backends>::name) == device.uri.backend()) ||
           ...);

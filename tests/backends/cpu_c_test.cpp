@@ -139,7 +139,9 @@ TEST_CASE("a wrong kind or a missing compiler is named") {
                     [] { scaled("cpu://?compiler=cc"); });
   test::check_error(errc::compile_failed, {"kernel 'scale'", "no-such-cc", "attribute 'compiler'"},
                     [] { scaled("cpu://?kind=c&compiler=no-such-cc"); });
-  CHECK(scaled("cpu://?kind=c") == std::vector<float>{3, 5, 7});
+  CHECK(scaled("cpu://?kind=C") == std::vector<float>{3, 5, 7});
+  test::check_error(errc::invalid_argument, {"time_limit", "not 0"},
+                    [] { scaled("cpu://?kind=c&time_limit=0"); });
 }
 
 TEST_CASE("threads lose no count, in private tallies or in shared ones") {

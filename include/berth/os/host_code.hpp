@@ -2,17 +2,14 @@
 #pragma once
 
 #include <berth/core/error.hpp>
+#include <berth/os/elf.hpp>
 #include <berth/os/machine.hpp>
 #include <berth/os/temporary_folder.hpp>
 
 #include <dlfcn.h>
-#include <link.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <cstddef>
-#include <cstdint>
-#include <cstring>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -45,25 +42,6 @@ inline std::string processor_features() {
   return features;
 }
 
-/// Whether an ELF file ends within one of its segments. The loader would map that all the same, and
-/// the process would die of SIGBUS. It finds other faults itself.
-inline bool is_cut_short(std::string_view file) {
-  ElfW(Ehdr) header{};
-  if (file.size() < sizeof header || !file.starts_with(ELFMAG)) return false;
-  std::memcpy(&header, file.data(), sizeof header);
-  if (header.e_ehsize != sizeof header) return false;
-  const auto is_inside = [&file](std::uint64_t first, std::uint64_t bytes) {
-    return first <= file.size() && bytes <= file.size() - first;
-  };
-  ElfW(Phdr) segment{};
-  if (!is_inside(header.e_phoff, header.e_phnum * sizeof segment)) return true;
-  for (std::size_t at = 0; at < header.e_phnum; ++at) {
-    std::memcpy(&segment, file.data() + header.e_phoff + at * sizeof segment, sizeof segment);
-    if (!is_inside(segment.p_offset, segment.p_filesz)) return true;
-  }
-  return false;
-}
-
 /// A shared object in this process, until this is destroyed.
 class loaded_code {
 public:
@@ -71,7 +49,7 @@ public:
 
   /// Throws `errc::compile_failed` with the system's reason.
   explicit loaded_code(std::string_view bytes) {
-    if (is_cut_short(bytes)) fail(errc::compile_failed, {"its shared object is cut short"});
+    if (is_cut_elf(bytes)) fail(errc::compile_failed, {"its shared object is cut short"});
     const temporary_folder files;
     handle_.reset(::dlopen(files.write("kernel.so", bytes).c_str(), RTLD_NOW | RTLD_LOCAL));
     if (handle_) return;

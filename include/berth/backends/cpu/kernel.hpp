@@ -48,7 +48,7 @@ inline const cpu_generator* cpu_c_generator = nullptr;
 
 /// Null for the kind `native`.
 BERTH_DETAIL_COLD inline const cpu_generator* cpu_generator_for(const device_uri& uri) {
-  const std::string_view kind = uri.option("kind").value_or("native");
+  const std::string kind = lowered(uri.option("kind").value_or("native"));
   if (kind == "c" && cpu_c_generator != nullptr) return cpu_c_generator;
   if (kind == "c") {
     fail(errc::unsupported, {"this program was built without the kind 'c'. Include "

@@ -31,6 +31,11 @@ public:
                    fast_math ? "-ffp-contract=fast" : "-ffp-contract=off",
                    "-w"},
         given_flags_(chosen.list("flags")) {
+    // A cached binary would hide this until the next new kernel.
+    if (time_limit_ <= 0) {
+      fail(errc::invalid_argument,
+           {"the c kind's time_limit must be 1 second or more, not ", chosen.number("time_limit")});
+    }
     if (output_ == "shared") {
       own_flags_.insert(own_flags_.end(), {"-fPIC", "-shared"});
     } else if (output_ == "object") {

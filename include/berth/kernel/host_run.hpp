@@ -98,7 +98,8 @@ BERTH_DETAIL_THROUGH inline void reduce_blocks(typename Set::context& state, std
         state, [&](const auto&... arguments) BERTH_DETAIL_THROUGH {
           const auto visit = [&](std::int64_t number) BERTH_DETAIL_THROUGH {
             before(number);
-            const auto returned =
+            // If it were const, g++ would pass an element through memory, ten times as slowly.
+            auto returned =
                 typename Signature::body{}(item<Set, Signature::rank>{state}, arguments...);
             (std::get<I>(accumulators).add(state, number, result_at<I>(returned)), ...);
           };

@@ -205,6 +205,24 @@ TEST_CASE("a recording keeps an import, and a round trip is the same buffer") {
   check_error(errc::invalid_argument, {"overlaps"}, [&] { ex.launch(twice, extent{2}, x, again); });
 }
 
+TEST_CASE("an export that comes back changed is taken as it now is") {
+  const executor ex{"cpu"};
+  berth::buffer<int, host> x{ex, ints{1, 2, 3, 4, 5, 6}};
+  std::int64_t shape[] = {2, 2};
+  const auto square_at = [&](std::uint64_t byte_offset) {
+    auto tensor = berth::to_dlpack(x.slice(1, 6));
+    tensor->dl_tensor.ndim = 2;
+    tensor->dl_tensor.shape = shape;
+    tensor->dl_tensor.strides = nullptr;
+    tensor->dl_tensor.byte_offset = byte_offset;
+    return from_dlpack<grid>(ex, tensor.release());
+  };
+  CHECK(ex.read(square_at(4).transpose()) == ints{3, 5, 4, 6});
+  for (const std::uint64_t byte_offset : {2U, 8U}) {
+    check_error(errc::invalid_argument, {"was changed"}, [&] { return square_at(byte_offset); });
+  }
+}
+
 TEST_CASE("imports with no axes, no elements, no strides or no deleter") {
   const executor ex{"cpu"};
   producer scalar{{}, {}, 9};

@@ -120,6 +120,25 @@ inline layout checked_layout(const offered_tensor& offer, const wanted_view& wan
   return view;
 }
 
+/// Back where it came from, a tensor is the same buffer, and so is seen to overlap that. Its
+/// holder may have sliced or reshaped it meanwhile.
+inline region own_part(const offered_tensor& offer, layout view, const device_terms& terms,
+                       std::size_t alignment) {
+  const shared<allocation>& memory = offer.own->elements.memory;
+  const address shift = reinterpret_cast<address>(offer.described.data) -
+                        reinterpret_cast<address>(terms.handle(*memory));
+  if (shift <= (terms.own.type == opencl_device ? 0 : memory->used_bytes)) {
+    view.offset += static_cast<std::int64_t>(shift);
+    const byte_span span = bounds_of(view);
+    if (span.begin >= 0 && to_bits(span.end) <= memory->used_bytes &&
+        to_bits(view.offset) % alignment == 0) {
+      return {memory, view};
+    }
+  }
+  fail(errc::invalid_argument, {"the tensor was changed after to_dlpack, and its elements are "
+                                "now misaligned or outside the buffer"});
+}
+
 template <class Tensor>
 region import_tensor(device_state& device, const device_terms& terms, dlpack_ptr<Tensor>& theirs,
                      const wanted_view& wanted) try {
@@ -127,9 +146,8 @@ region import_tensor(device_state& device, const device_terms& terms, dlpack_ptr
   const offered_tensor offer = read_offer(theirs.get());
   const layout view = checked_layout(offer, wanted, terms);
   if (view.size() == 0) return make_region(device, view);
-  // Back where it came from, it is the same buffer, and so is seen to overlap that.
   if (offer.own != nullptr && offer.own->elements.memory->device == &device)
-    return offer.own->elements;
+    return own_part(offer, view, terms, wanted.alignment);
   region made =
       terms.adopt(device, {offer.described.data, view, wanted.is_const, wanted.alignment});
   made.memory->keeper.reset(new owned_as<dlpack_ptr<Tensor>>{[&] { return std::move(theirs); }});

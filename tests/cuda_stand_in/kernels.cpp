@@ -20,7 +20,8 @@ struct CUmod_st : object {
 struct CUfunc_st {
   CUmodule module;
   const entry* kernel;
-  int most_shared_bytes = 48 << 10;
+  // The driver takes the kernel's own shared arrays off 48 KiB, and they may fill that.
+  int most_shared_bytes = 0;
 };
 
 struct CUgraphNode_st {

@@ -37,13 +37,13 @@ std::string contents_of(const std::string& path) {
   return contents;
 }
 
-/// A line that exports each kernel of the source, templates aside.
+/// A line that exports each kernel that is declared extern "C". Other names would be mangled.
 std::string entries_of(const std::string& source) {
   const bool has_barriers = source.find("__syncthreads") != std::string::npos ||
                             source.find("__shfl") != std::string::npos;
   std::string lines;
   for (std::size_t at = 0; (at = source.find("__global__", at)) != std::string::npos; ++at) {
-    if (source.find("template", source.find_last_of(";}", at) + 1) < at) continue;
+    if (source.find("extern \"C\"", source.find_last_of(";}", at) + 1) > at) continue;
     std::string most_threads = "1024";
     std::size_t open = source.find('(', at);
     if (open == std::string::npos) break;

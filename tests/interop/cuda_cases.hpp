@@ -96,6 +96,10 @@ TEST_CASE("CUDA source takes options, structs, shared memory and a grid of two a
   berth::buffer<int, gpu, 2> out{ex, extent{3, 4}};
   berth::launch_source(ex, mirror, extent{3, 2}, extent{1, 2}, out, berth::shared_bytes{8},
                        steps{10, 1});
+  // Only a wait, and no query, makes the driver hand over what a kernel has printed.
+  const long waits = driver->count("cuEventSynchronize");
+  ex.wait();
+  CHECK(driver->count("cuEventSynchronize") > waits);
   CHECK(ex.read(out) == ints{101, 100, 103, 102, 111, 110, 113, 112, 121, 120, 123, 122});
 }
 
@@ -113,6 +117,7 @@ TEST_CASE("CUDA source that does not fit its launch is refused") {
   refused(errc::compile_failed, "argument 3 is a value of 4 bytes", add, x, x, 1);
   refused(errc::compile_failed, "argument 2 is const", add, x, std::as_const(x), short{1});
   refused(errc::invalid_argument, "no identifier", {"add); //", add.source}, x);
+  refused(errc::compile_failed, "extern \"C\"", {"f", "__global__ void f(int*) {}"}, x);
   berth::launch_source(ex, add, one, extent{2048}, x, x, short{1});
   check_error(errc::device_failed, {"kernel 'add'", "cuLaunchKernel"}, [&] { ex.wait(); });
   CHECK(std::string{driver->take_violations()}.starts_with("cuLaunchKernel: the block"));
@@ -150,6 +155,9 @@ TEST_CASE("the real NVRTC holds a kernel's parameters against its arguments", "[
   check_error(errc::compile_failed,
               {"argument 1 has the type float", "argument 2 is const", "argument 3 is a buffer"},
               [&] { compile(berth::view<float, gpu>{}, berth::view<const int, gpu>{}, x); });
+  const std::string misnamed = cu::signature_check("ad", {berth::detail::describe_argument(x)});
+  check_error(errc::compile_failed, {"\"ad\"", "\n1 error detected"},
+              [&] { return compiler.compile(add.source + misnamed, "--gpu-architecture=sm_90"); });
 }
 
 TEST_CASE("an adopted device pointer is used in place, and never freed") {

@@ -40,8 +40,11 @@ namespace cu {
 
 class visit {
 public:
-  /// The work may be long, and must not keep that before it from being seen to end.
-  explicit visit(opened_device& opened) : on(opened), entered_(opened.where) { on.line.mark(); }
+  /// The work may print. It may be long, and must not keep that before it from being seen to end.
+  explicit visit(opened_device& opened) : on(opened), entered_(opened.where) {
+    on.line.expect_output();
+    on.line.mark();
+  }
 
   [[nodiscard]] fence finish() { return {on.line.advance(), {}}; }
 

@@ -54,7 +54,7 @@ inline std::string signature_check(const std::string& entry, const list<source_a
   for (std::size_t slot = 0; slot < given.size(); ++slot) {
     const source_argument& each = given[slot];
     if (each.what == sort::shared) continue;
-    const std::string at = text({"berth_check::at<", count++, ", decltype(", entry, ")>::"});
+    const std::string at = text({"berth_check::at<", count++, ", berth_check::entry>::"});
     const auto require = [&](text_pieces condition, text_pieces otherwise) {
       append(checks, {"static_assert(", at, "count == 0 || (", text(condition),
                       "), \"berth: argument ", slot + 1, text(otherwise), "\");\n"});
@@ -78,15 +78,20 @@ inline std::string signature_check(const std::string& entry, const list<source_a
             {" has the type ", name_of(*each.type),
              ", but the parameter has another. Nothing is converted: pass that type"});
   }
-  return text({signature_helpers, "static_assert(berth_check::at<0, decltype(", entry,
-               ")>::count == ", count, ", \"berth: the launch gives ", count,
+  // The name stands once, so a wrong one is one error.
+  return text({signature_helpers, "namespace berth_check { using entry = decltype(::", entry,
+               "); }\n", "static_assert(berth_check::at<0, berth_check::entry>::count == ", count,
+               ", \"berth: the launch gives ", count,
                " arguments, but the kernel has another number of parameters\");\n", checks});
 }
 
 struct source_program {
   owned_module image;
   function handle = nullptr;
-  size most_shared_bytes = 48 << 10;  ///< More has to be asked for. Only the queue changes it.
+
+  /// What has been asked for. The driver's default is less by the kernel's own shared arrays, so
+  /// nothing rests on it. Only the queue changes this.
+  size most_shared_bytes = 0;
 };
 
 }  // namespace cu

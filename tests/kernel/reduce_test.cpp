@@ -72,7 +72,7 @@ constexpr std::tuple extremes{berth::min, berth::max, berth::argmin, berth::argm
 
 TEST_CASE("a sum follows the fixed tree at every size") {
   for (const int size : {0, 1, 2, 31, 63, 64, 65, 129, 4095, 4096, 4097, 3 * 4096, 7 * 4096 - 9,
-                         64 * 4096 - 1, 64 * 4096 + 1, 67 * 4096}) {
+                         16 * 4096, 17 * 4096, 64 * 4096 - 1, 64 * 4096 + 1, 67 * 4096}) {
     CAPTURE(size);
     const std::vector<float> left = noise(size, 1);
     const std::vector<float> right = noise(size, 2);
@@ -155,6 +155,12 @@ TEST_CASE("extremes prefer NaN, order the zeros, and name the first of equals") 
     check(many, 63, 4096 + 40);
     many[8191] = many[8192] = nan;
     check(many, 8191, 8191);
+
+    // Two launches join these blocks, and the last is alone in the first of them.
+    std::vector<float> more(16 * 4096 + 1);
+    more[5 * 4096] = more[11 * 4096] = -1;
+    more.back() = 1;
+    check(more, 5 * 4096, 16 * 4096);
   });
 }
 

@@ -30,51 +30,54 @@ struct reductions_for<std::tuple<Ops...>, std::index_sequence<I...>> {
   using type = reductions<reduction_named(Ops{})...>;
 };
 
-/// How many results one item of `combine_blocks` takes. A power of two keeps the tree's shape.
-inline constexpr std::int64_t combined_at_once = 64;
+/// How many results one item of `combine_blocks` takes. A power of two keeps the tree's shape. On a
+/// GPU, more would put neighbouring threads' loads too far apart, and fewer would add launches.
+inline constexpr std::int64_t combined_at_once = 16;
 
-/// Step 3 of the tree: adjacent pairs, level by level, in place.
+/// Step 3 of the tree: adjacent pairs, level by level. It has no loop and stores only its result,
+/// so that a GPU's thread has all of its loads under way at once.
 template <reduction Op>
 struct combine_blocks {
   template <class Item, class Parts, class Whole>
   BERTH_DETAIL_THROUGH void operator()(Item k, Parts parts, Whole whole) const {
-    const auto first = k.index() * combined_at_once;
-    const auto end = (min)(first + combined_at_once, parts.size());
-    auto step = k.var(std::int64_t{1});
-    k.loop_while([&] { return first + step < end; },
-                 [&] {
-                   auto left = k.var(first);
-                   k.loop_while([&] { return left + step < end; },
-                                [&] {
-                                  merge(k, parts, left.get(), left + step);
-                                  left += 2 * step;
-                                });
-                   step *= 2;
-                 });
-    copy(whole, k.index(), parts, first);
-  }
-
-  template <class Item, class Parts, class Left, class Right>
-  BERTH_DETAIL_THROUGH static void merge(Item k, Parts parts, Left left, Right right) {
+    const auto root = subtree<combined_at_once>(parts, k.index() * combined_at_once);
     if constexpr (keeps_index(Op)) {
       using part = typename Parts::value_type;
-      const auto wins = displaces<Op>(parts[left][&part::value], parts[left][&part::index],
-                                      parts[right][&part::value], parts[right][&part::index]);
-      k.when(wins, [&] { copy(parts, left, parts, right); });
+      whole[k.index()][&part::value] = root.first;
+      whole[k.index()][&part::index] = root.second;
     } else {
-      parts[left] = apply<operation_of(Op)>(parts[left], parts[right]);
+      whole[k.index()] = root;
     }
   }
 
-  /// Field by field, since nothing has written the padding.
-  template <class To, class ToIndex, class From, class FromIndex>
-  BERTH_DETAIL_INLINE static void copy(To to, ToIndex i, From from, FromIndex j) {
-    if constexpr (keeps_index(Op)) {
-      using part = typename To::value_type;
-      to[i][&part::value] = from[j][&part::value];
-      to[i][&part::index] = from[j][&part::index];
+  template <std::int64_t Count, class Parts, class Index>
+  BERTH_DETAIL_THROUGH static auto subtree(const Parts& parts, const Index& first) {
+    if constexpr (Count == 1) {
+      return leaf(parts, first);
     } else {
-      to[i] = from[j];
+      const auto left = subtree<Count / 2>(parts, first);
+      const auto right = subtree<Count / 2>(parts, first + Count / 2);
+      if constexpr (keeps_index(Op)) {
+        const auto wins = displaces<Op>(left.first, left.second, right.first, right.second);
+        return std::pair{select(wins, right.first, left.first),
+                         select(wins, right.second, left.second)};
+      } else {
+        return apply<operation_of(Op)>(left, right);
+      }
+    }
+  }
+
+  /// Past the end, it gives what changes no result: the identity, or the last candidate again.
+  /// The load has no guard, which would be a branch.
+  template <class Parts, class Index>
+  BERTH_DETAIL_THROUGH static auto leaf(const Parts& parts, const Index& at) {
+    using part = typename Parts::value_type;
+    const auto inside = (min)(at, parts.size() - 1);
+    if constexpr (keeps_index(Op)) {
+      const auto candidate = parts[inside][&part::value].get();
+      return std::pair{candidate, parts[inside][&part::index].get()};
+    } else {
+      return select(at == inside, parts[inside].get(), identity_of<part>(Op));
     }
   }
 };

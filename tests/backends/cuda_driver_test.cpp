@@ -36,6 +36,8 @@ constexpr berth::kernel append{"append", [](auto k, auto digit, auto x) {
 }};
 
 constexpr berth::kernel scatter{"scatter", [](auto k, auto where, auto x) { x[where[k.index()]] = 1; }};
+
+constexpr berth::kernel repeat{"repeat", [](auto, auto x) { return x[0]; }};
 // clang-format on
 
 class variable {
@@ -149,6 +151,8 @@ TEST_CASE("a binary loads with no NVRTC, unless it is damaged or for another GPU
   traits::device turing = traits::open(berth::device_uri{"cuda://1"});
   traits::device hopper = traits::open(berth::device_uri{"cuda://0"});
   CHECK(traits::load(turing, code).handle != nullptr);
+  code.kernel.name = "the same IR under another name";
+  CHECK(traits::load(turing, code).handle != nullptr);
   test::check_error(errc::compile_failed, {"NO_BINARY_FOR_GPU", "sm_90"},
                     [&] { traits::load(hopper, code); });
   driver->now.max_function_threads = 128;
@@ -159,6 +163,12 @@ TEST_CASE("a binary loads with no NVRTC, unless it is damaged or for another GPU
                     [&] { traits::load(turing, code); });
   code.binary.resize(100);
   test::check_error(errc::compile_failed, {"INVALID_IMAGE"}, [&] { traits::load(turing, code); });
+  {
+    driver->now.driver_version = 12040;
+    const variable older = fresh_driver();
+    traits::device behind = traits::open(berth::device_uri{"cuda://1"});
+    test::check_error(errc::compile_failed, {"-nvrtc=12"}, [&] { traits::load(behind, code); });
+  }
 
   berth::executor<gpu> ex{"cuda://0"};
   numbers x{ex, extent{1}};
@@ -239,6 +249,33 @@ TEST_CASE("waiting for short work does not wait for long work behind it") {
   const berth::event second = ex.fill(large, 0);
   first.wait();
   CHECK(second.poll() == berth::event_state::pending);
+}
+
+TEST_CASE("a wait polls for a millisecond, and then sleeps") {
+  const test::cuda_stand_in driver;
+  if (!driver) return;
+  driver->now.runs_only_when_awaited = true;
+  berth::executor<gpu> ex{"cuda://0"};
+  numbers x{ex, extent{1}};
+  const long sleeps = driver->count("cuEventSynchronize");
+  const std::int64_t start = berth::detail::now_in_nanoseconds();
+  ex.fill(x, 1).wait();
+  CHECK(berth::detail::now_in_nanoseconds() - start >= 1'000'000);
+  CHECK(driver->count("cuEventSynchronize") - sleeps == 1);
+}
+
+TEST_CASE("a reduction's launches follow each other with no event between them") {
+  const test::cuda_stand_in driver;
+  if (!driver) return;
+  berth::executor<gpu> ex{"cuda://0?max_threads=1"};
+  const numbers x{ex, values{3}};
+  numbers total{ex, extent{1}};
+  ex.wait();
+  const long records = driver->count("cuEventRecord");
+  ex.reduce_into(total, berth::sum, repeat, extent{17 * 4096}, x);
+  // One may follow the last.
+  CHECK(driver->count("cuEventRecord") - records <= 1);
+  CHECK(ex.read(total) == values{3 * 17 * 4096});
 }
 
 TEST_CASE("transfers pass through pinned memory, which is not used again too early") {

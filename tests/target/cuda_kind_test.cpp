@@ -50,6 +50,8 @@ constexpr berth::kernel neighbours{"neighbours", [](auto k, auto x, auto y) {
 constexpr berth::kernel guarded{"guarded", [](auto k, auto x, auto y) {
   k.when(k.index() < x.size(), [&] { y[k.index()] = x[k.index()]; });
 }};
+
+constexpr berth::kernel gather{"gather", [](auto k, auto x) { k.atomic_add(x[0], 1.0); }};
 // clang-format on
 
 template <class Reductions, int Rank, class... Arguments, class Kernel>
@@ -131,6 +133,28 @@ TEST_CASE("streams are read and written 16 bytes at a time") {
   const std::string sum = ptx_of(dot());
   CHECK(count(sum, "ld.global.v4.") == 8);
   CHECK(count(sum, "st.shared.v4.") == 4);
+}
+
+TEST_CASE("a later step of a reduction loads its parts with no branch, and stores once") {
+  if (!has_nvrtc()) return;
+  constexpr berth::kernel combine{"reduce", detail::combine_blocks<detail::reduction::sum>{}};
+  const std::string ptx = ptx_of(traced<floats, floats>(combine));
+  CHECK(count(ptx, "ld.global.") == detail::combined_at_once);
+  CHECK(count(ptx, "st.global.") == 1);
+  // The one branch is that of threads with no item.
+  CHECK(count(ptx, " bra") == 1);
+}
+
+TEST_CASE("a GPU without an atomic sum of doubles compares and swaps") {
+  if (!has_nvrtc()) return;
+  const std::string source =
+      detail::write_cuda(traced<berth::view<double, gpu>>(gather), {}).source;
+  const auto native_sums = [](const std::string& text) {
+    return count(detail::nvrtc::find().compile(text, "--gpu-architecture=compute_75").binary,
+                 ".add.f64");
+  };
+  CHECK(native_sums(source) == 1);
+  CHECK(native_sums("#undef __CUDA_ARCH__\n#define __CUDA_ARCH__ 520\n" + source) == 0);
 }
 
 TEST_CASE("a kernel whose accesses would spread out keeps one item for each thread") {

@@ -95,7 +95,9 @@ private:
                     " or ");
       for (const saved_kernel& code : file->kernels()) {
         has_name |= code.name == name;
-        if (code.ir == ir) append_listed(targets, {"'", code.target, "'", remark_on(code)});
+        if (code.ir != ir) continue;
+        const std::string offer = text({"'", code.target, "'", remark_on(code)});
+        if (targets.find(offer) == std::string::npos) append_listed(targets, {offer});
       }
     }
     const std::string start = text({"there is no code for it in ", names});

@@ -56,19 +56,26 @@ inline constexpr dialect cuda_dialect{
 /// A loop of compare-and-swap crawls when many threads meet at one element, but the hardware's own
 /// sum of floats flushes subnormals. With an addend of 2^-100 or more, that cannot show: a
 /// subnormal is less than half of its last place, and what a cancellation leaves is 0 or at least
-/// 2^-124.
+/// 2^-124. GPUs before sm_60, which NVRTC 12 knows, have no sum of doubles.
 inline constexpr const char* cuda_real_atomics = R"(
+template <class Word, class T> __device__ T berth_add_in_loop(volatile Word* at, T addend) {
+  for (Word found = *at;;) {
+    const Word expected = found;
+    const Word sum = berth_bits<Word>(berth_bits<T>(expected) + addend);
+    if (sum != expected) found = atomicCAS((Word*)at, expected, sum);
+    if (found == expected) return berth_bits<T>(expected);
+  }
+}
 __device__ inline double berth_add(volatile unsigned long long* at, double addend) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 600
+  return berth_add_in_loop(at, addend);
+#else
   return atomicAdd((double*)at, addend);
+#endif
 }
 __device__ inline float berth_add(volatile unsigned* at, float addend) {
   if (fabsf(addend) >= 0x1p-100f) return atomicAdd((float*)at, addend);
-  for (unsigned found = *at;;) {
-    const unsigned expected = found;
-    const unsigned sum = berth_bits<unsigned>(berth_bits<float>(expected) + addend);
-    if (sum != expected) found = atomicCAS((unsigned*)at, expected, sum);
-    if (found == expected) return berth_bits<float>(expected);
-  }
+  return berth_add_in_loop(at, addend);
 }
 
 )";

@@ -49,11 +49,21 @@ BERTH_DETAIL_COLD inline owned_module load_image(const opened_device& on,
 
   std::string advice;
   if (result == no_binary_for_gpu) advice = text({". Compile it for sm_", on.capability});
+  if (on.driver.major_version() < nvrtc::newest_major) {
+    append(advice, {". This driver loads no code from an NVRTC after ", on.driver.major_version(),
+                    ", which the target chooses with -nvrtc=", on.driver.major_version()});
+  }
   if (result == unsupported_ptx_version) {
     advice = text({". Update the driver, or use the NVRTC of CUDA ", on.driver.version_text()});
   }
   fail(errc::compile_failed, {on.driver.failure_text("cuModuleLoadDataEx", result), advice,
                               log[0] == '\0' ? "" : ":\n", trimmed(log)});
+}
+
+/// Saved code is found by its IR, so it may have been compiled under another name.
+BERTH_DETAIL_COLD inline std::string entry_of(const artifact& code, gpu_shape shape) {
+  if (code.kernel.has_groups()) return code.entry;
+  return with_shape(std::string_view{code.entry}.substr(0, code.entry.rfind('_')), shape);
 }
 
 struct loaded_kernel {
@@ -73,7 +83,7 @@ struct loaded_kernel {
     }
     const current entered{on.where};
     image = load_image(on, code.binary);
-    const std::string entry = gpu_entry_name(code.kernel, shape);
+    const std::string entry = entry_of(code, shape);
     const status result = on.where.api().get_function(&handle, image.get(), entry.c_str());
     if (result == not_found) {
       fail(errc::compile_failed,

@@ -93,9 +93,10 @@ public:
   }
 
   void wait(position at) {
+    if (is_reached(at)) return;
+    const std::int64_t deadline = now_in_nanoseconds() + polling_nanoseconds;
     for (brief_spin spin; !is_reached(at);) {
-      if (pause(spin)) continue;
-      sleep_until(at);
+      if (!pause(spin) && now_in_nanoseconds() >= deadline) sleep_until(at);
     }
   }
 
@@ -106,6 +107,10 @@ public:
 
 private:
   static constexpr position positions_between_marks = 256;
+
+  /// A sleeper is woken by an interrupt, tens of microseconds late. That is little only beside a
+  /// wait of this length.
+  static constexpr std::int64_t polling_nanoseconds = 1'000'000;
 
   struct marker {
     owned_event signal;

@@ -11,6 +11,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 namespace berth::detail {
 
@@ -21,9 +22,12 @@ struct gpu_shape {
 };
 
 /// The name holds the shape, so a stored binary cannot be launched with another one.
+BERTH_DETAIL_COLD inline std::string with_shape(std::string_view stem, gpu_shape shape) {
+  return text({stem, "_", shape.threads, "x", shape.width});
+}
+
 BERTH_DETAIL_COLD inline std::string gpu_entry_name(const ir::function& kernel, gpu_shape shape) {
-  if (kernel.has_groups()) return entry_name(kernel);
-  return text({entry_name(kernel), "_", shape.threads, "x", shape.width});
+  return kernel.has_groups() ? entry_name(kernel) : with_shape(entry_name(kernel), shape);
 }
 
 /// For kernels without groups of their own.

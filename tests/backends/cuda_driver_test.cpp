@@ -272,10 +272,10 @@ TEST_CASE("a reduction's launches follow each other with no event between them")
   numbers total{ex, extent{1}};
   ex.wait();
   const long records = driver->count("cuEventRecord");
-  ex.reduce_into(total, berth::sum, repeat, extent{17 * 4096}, x);
+  ex.reduce_into(total, berth::sum, repeat, extent{65 * 4096}, x);
   // One may follow the last.
   CHECK(driver->count("cuEventRecord") - records <= 1);
-  CHECK(ex.read(total) == values{3 * 17 * 4096});
+  CHECK(ex.read(total) == values{3 * 65 * 4096});
 }
 
 TEST_CASE("transfers pass through pinned memory, which is not used again too early") {

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "interop/support.hpp"
+#include "io/piped_file.hpp"
 #include "io/scratch.hpp"
 #include "support/backends.hpp"
 
@@ -212,8 +213,11 @@ TEST_CASE("a launch takes saved code for its IR and target, or says why there is
   };
   doubled(with_file("stamper://0?mark=c"));
   CHECK(stamp_kind::loaded.source == "source");
-  check_error(errc::unsupported, {"kernel 'twice'", "suits 'stamp -mark=c'", "'stamp -mark=a', '"},
-              [&] { doubled(with_file("stamper://0?mark=c", if_missing::refuse)); });
+  const executor unserved = with_file("stamper://0?mark=c");
+  berth::use_artifacts(unserved, file, if_missing::refuse);
+  check_error(errc::unsupported,
+              {"kernel 'twice'", "suits 'stamp -mark=c'", "for 'stamp -mark=a', 'stamp -mark=b'. "},
+              [&] { doubled(unserved); });
 
   stamp_kind::is_installed = false;
   const executor ex = with_file("stamper://0?mark=b");

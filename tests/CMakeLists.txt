@@ -1,6 +1,7 @@
 # Each FOLDER/NAME_test.cpp is a program and a test, FOLDER_NAME_test, with the label FOLDER.
 
 set(BERTH_TEST_OPTIMIZATION -O1 CACHE STRING "For the tests, when there is no build type")
+option(BERTH_QUICK_BUILD "Compile the runtime once, and the programs as the tests are" OFF)
 set(BERTH_CATCH2_PREFIX "" CACHE PATH "Take Catch2 from here, and from nowhere else")
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -24,9 +25,32 @@ function(berth_add_test name label)
 endfunction()
 
 add_subdirectory(cuda_stand_in)
+# For a build that is only there to be tested. tests/project/ and examples/acme still take the
+# headers alone, as users do.
+if(BERTH_QUICK_BUILD)
+  add_library(compiled_once STATIC support/compiled_once.cpp)
+  target_link_libraries(compiled_once PUBLIC berth::berth)
+  set(once_header ${CMAKE_CURRENT_SOURCE_DIR}/support/compiled_once.hpp)
+endif()
+
 add_subdirectory(project)
 if(BERTH_BUILD_PROGRAMS)
   add_subdirectory(examples)
+endif()
+
+if(BERTH_QUICK_BUILD AND BERTH_BUILD_PROGRAMS)
+  file(CONFIGURE OUTPUT program_headers.cpp CONTENT "")
+  add_library(program_headers OBJECT ${CMAKE_CURRENT_BINARY_DIR}/program_headers.cpp)
+  target_link_libraries(program_headers PRIVATE berth::berth)
+  target_precompile_headers(program_headers PRIVATE ${once_header})
+  foreach(program berth-bench berth-bench-cuda berth-conformance berth-devices compile_ahead
+                  conjugate_gradient denoise groups saxpy tutorial two_devices ways_out)
+    if(TARGET ${program})
+      target_compile_options(${program} PRIVATE ${BERTH_TEST_OPTIMIZATION})
+      target_link_libraries(${program} PRIVATE compiled_once)
+      target_precompile_headers(${program} REUSE_FROM program_headers)
+    endif()
+  endforeach()
 endif()
 
 # Catch2 3 is a library with a CMake package. Of 2.13, the one header is enough.
@@ -46,7 +70,7 @@ set(BERTH_HAS_CATCH2 ON CACHE INTERNAL "Read by tests/run")
 
 add_library(test_settings INTERFACE)
 target_include_directories(test_settings INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(test_settings INTERFACE berth::berth)
+target_link_libraries(test_settings INTERFACE berth::berth $<TARGET_NAME_IF_EXISTS:compiled_once>)
 if(Catch2_FOUND)
   target_link_libraries(test_settings INTERFACE Catch2::Catch2)
   # conda-forge's build needs the newer libstdc++ that lies beside it.
@@ -68,7 +92,7 @@ file(CONFIGURE OUTPUT test_headers.cpp CONTENT "")
 add_library(test_headers OBJECT ${CMAKE_CURRENT_BINARY_DIR}/test_headers.cpp)
 target_link_libraries(test_headers PRIVATE test_settings)
 target_precompile_headers(test_headers PRIVATE
-  <berth/backends/opencl.hpp> <berth/berth.hpp> support/catch.hpp)
+  <berth/backends/opencl.hpp> <berth/berth.hpp> ${once_header} support/catch.hpp)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
 if(NOT BERTH_BUILD_PROGRAMS)

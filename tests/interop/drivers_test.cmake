@@ -1,6 +1,3 @@
-# Nothing here is timed, and optimizing would take longer than the precompiled header saves.
-set_target_properties(${name} PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
-target_compile_options(${name} PRIVATE -O0)
 berth_use_cuda_stand_in(${name} ${name})
 berth_add_test(interop_nvrtc interop ${name} "[nvrtc]")
 berth_use_nvrtc(interop_nvrtc)

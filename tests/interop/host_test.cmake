@@ -1,6 +1,3 @@
-# Nothing here is timed, and optimizing would take longer than the precompiled header saves.
-set_target_properties(${name} PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
-target_compile_options(${name} PRIVATE -O0)
 
 # docs/interop.md says how to fill this folder with NumPy 2 and dlpack.h 1.x.
 set(packages "$ENV{BERTH_PYTHON_PACKAGES}")

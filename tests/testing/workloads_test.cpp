@@ -26,10 +26,10 @@ struct berth::backend_traits<hasty> {
   using executable = real::executable;
 
   static std::vector<device_info> enumerate() {
-    return detail::host_devices(name, kind::name, "a hasty processor", "");
+    return detail::host_devices(name, target::of<kind>(), "a hasty processor", "");
   }
 
-  static device open(const device_uri&) { return device{1}; }
+  static device open(const device_uri& uri) { return device{1, uri}; }
   static memory allocate(device&, std::size_t bytes) { return memory{bytes}; }
   static executable load(device& on, const artifact& code) { return real::load(on, code); }
 

@@ -37,5 +37,9 @@
 
 #define BERTH_DETAIL_SELDOM(condition) __builtin_expect(!!(condition), 0)
 
+// Before a function that much other code hangs on. As a template, it can be left to one file of a
+// build by `extern template`.
+#define BERTH_DETAIL_ROOT template <class = void>
+
 // Code that runs once or on failure. Every program compiles it, so it is kept small and apart.
 #define BERTH_DETAIL_COLD __attribute__((cold, noinline))

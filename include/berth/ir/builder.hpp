@@ -36,7 +36,8 @@ BERTH_DETAIL_COLD inline void forward_unset_variables(ir::function& kernel) {
 
 /// Drops what nothing uses, and orders the instructions between two effects by their first use.
 /// g++ and clang evaluate operands in opposite orders, and would otherwise trace different IR.
-BERTH_DETAIL_COLD inline void canonicalize(ir::function& kernel) {
+BERTH_DETAIL_ROOT
+BERTH_DETAIL_COLD void canonicalize(ir::function& kernel) {
   struct note {
     int slot;        // Its new position, or -1 while no use has been seen.
     int next_slot;   // For an effect: the next free position before it.
@@ -118,6 +119,7 @@ public:
   }
 
   /// `step` is taken without operands. Throws if one of these was made in a body that has ended.
+  BERTH_DETAIL_ROOT
   BERTH_DETAIL_COLD ir::value_id add(ir::instruction step, const ir::value_id* operands,
                                      std::size_t count) {
     for (std::size_t i = 0; i < count; ++i) {

@@ -62,7 +62,13 @@ template <is_choice B>
 struct choices<B> : choices<typename traits<B>::alternatives> {};
 
 template <class B>
-driver* open_driver(const device_uri& uri, device_info& info, shared<counted>& generated) {
+BERTH_DETAIL_COLD std::vector<device_info> enumerate_devices() {
+  return traits<B>::enumerate();
+}
+
+template <class B>
+BERTH_DETAIL_COLD driver* open_driver(const device_uri& uri, device_info& info,
+                                      shared<counted>& generated) {
   driver* const opened = new driver_for<B>{uri, info, generated};
   if constexpr (has_peer_copy<B>) opened->copy_to_peer = &submit_peer_copy<B>;
   return opened;
@@ -71,7 +77,7 @@ driver* open_driver(const device_uri& uri, device_info& info, shared<counted>& g
 template <class B>
 consteval backend_entry describe_backend() {
   backend_entry entry{
-      traits<B>::name, &traits<B>::enumerate, &open_driver<B>, &has_path_of, nullptr, {}};
+      traits<B>::name, &enumerate_devices<B>, &open_driver<B>, &has_path_of, nullptr, {}};
   using generator = typename generator_for<typename traits<B>::kind>::type;
   if constexpr (has_other_names<B>) entry.is_named_by = &is_named_by<B>;
   if constexpr (has_find<B>) entry.find = &candidates_for<B>;
@@ -99,8 +105,9 @@ template <class B>
 using facts_of = backend_facts<typename choices<B>::type>;
 
 /// Throws nothing: a backend that cannot list its devices has none, and says why.
-BERTH_DETAIL_COLD inline device_list list_devices(const backend_entry& backend,
-                                                  const device_uri* wanted = nullptr) {
+BERTH_DETAIL_ROOT
+BERTH_DETAIL_COLD device_list list_devices(const backend_entry& backend,
+                                           const device_uri* wanted = nullptr) {
   device_list found;
   try {
     (wanted && backend.find ? backend.find(*wanted) : backend.enumerate()).swap(found.devices);
@@ -140,6 +147,7 @@ public:
   }
 
   /// With no URIs it reads BERTH_DEVICES, and failing that hands devices out in order.
+  BERTH_DETAIL_ROOT
   BERTH_DETAIL_COLD list<bound_device> bind(list<std::string_view> uris) {
     if (uris.empty()) {
       for (auto rest = trimmed(environment_value("BERTH_DEVICES")); !rest.empty();) {
@@ -247,6 +255,10 @@ private:
     owner<driver> opened;
     try {
       opened.reset(backend.open(uri, info, generated_));
+      if (info.copy_alignment == 0 || (info.copy_alignment & (info.copy_alignment - 1)) != 0) {
+        fail(errc::unsupported, {"its copy_alignment is ", info.copy_alignment,
+                                 ", which is no power of two. Mend the backend's device_info"});
+      }
     } catch (...) {
       throw current_error({"cannot open '", uri.to_string(), "': "});
     }

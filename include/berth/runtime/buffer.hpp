@@ -66,7 +66,8 @@ constexpr void require_writable() {
                 "or a view that is not const.");
 }
 
-[[gnu::noinline]] inline region make_region(device_state& device, const layout& shape) {
+BERTH_DETAIL_ROOT
+[[gnu::noinline]] region make_region(device_state& device, const layout& shape) {
   return {device.allocate(shape.size(), static_cast<std::size_t>(shape.element_size)), shape};
 }
 

@@ -55,7 +55,8 @@ inline void stage(task& work, const void* bytes, std::int64_t count) {
   if (bytes != nullptr) std::memcpy(work.host, bytes, static_cast<std::size_t>(count));
 }
 
-[[gnu::noinline]] inline event submit_fill(const region& to, const void* element) {
+BERTH_DETAIL_ROOT
+[[gnu::noinline]] event submit_fill(const region& to, const void* element) {
   any_argument view = to.as_argument();
   device_state& device = *to.memory->device;
   if (device.is_recorded({submission::sort::fill, &view, 1, element}))
@@ -85,8 +86,8 @@ inline void stage(task& work, const void* bytes, std::int64_t count) {
 }
 
 /// Has finished with the host's elements when it returns.
-[[gnu::noinline]] inline event submit_write(const void* elements, std::size_t count,
-                                            const region& to) {
+BERTH_DETAIL_ROOT
+[[gnu::noinline]] event submit_write(const void* elements, std::size_t count, const region& to) {
   check_host_size("write", to, count);
   const any_argument view = to.as_argument();
   device_state& device = *to.memory->device;
@@ -104,7 +105,8 @@ inline void stage(task& work, const void* bytes, std::int64_t count) {
   return event{submit(work, urgency_of(*work.device, to.view))};
 }
 
-[[gnu::noinline]] inline void read_now(const region& from, void* elements, std::size_t count) {
+BERTH_DETAIL_ROOT
+[[gnu::noinline]] void read_now(const region& from, void* elements, std::size_t count) {
   check_host_size("read", from, count);
   const any_argument view = from.as_argument();
   from.memory->device->line.refuse_if_recording();
@@ -143,7 +145,8 @@ struct staged_copy {
   milestone taken;
 };
 
-[[gnu::noinline]] inline staged_copy begin_staged(const region& from) {
+BERTH_DETAIL_ROOT
+[[gnu::noinline]] staged_copy begin_staged(const region& from) {
   const any_argument view = from.as_argument();
   device_state& device = *from.memory->device;
   task work = host_task(&run_transfer<command_type::download>, view, nullptr);
@@ -153,7 +156,8 @@ struct staged_copy {
   return {work.staged, submit(work, urgency_of(*work.device, from.view))};
 }
 
-[[gnu::noinline]] inline milestone end_staged(staged_copy begun, const region& to) {
+BERTH_DETAIL_ROOT
+[[gnu::noinline]] milestone end_staged(staged_copy begun, const region& to) {
   const any_argument view = to.as_argument();
   device_state& device = *to.memory->device;
   if (device.is_recorded({submission::sort::end_copy, &view, 1, begun.elements.get()}))
@@ -167,7 +171,8 @@ struct staged_copy {
 }
 
 /// The copy follows earlier work on both queues, and later work on both follows it.
-[[gnu::noinline]] inline event submit_copy(const region& from, const region& to) {
+BERTH_DETAIL_ROOT
+[[gnu::noinline]] event submit_copy(const region& from, const region& to) {
   device_state& source = *from.memory->device;
   device_state& destination = *to.memory->device;
   const any_argument views[] = {from.as_argument(), to.as_argument()};

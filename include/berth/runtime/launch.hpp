@@ -190,7 +190,8 @@ inline void run_launch(const task& work, ticket at) {
   if (work.range.size() <= kernel.direct_items) approve(kernel, work);
 }
 
-[[gnu::noinline]] inline event submit_launch(const launch_request& request, const scope& within) {
+BERTH_DETAIL_ROOT
+[[gnu::noinline]] event submit_launch(const launch_request& request, const scope& within) {
   device_state& device = device_of(request, within);
   device.line.refuse_if_inherited();
   const std::int64_t items = request.range.size();

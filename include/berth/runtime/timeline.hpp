@@ -131,6 +131,7 @@ public:
   }
 
   /// Returns the task's position, or 0 if it was not submitted.
+  BERTH_DETAIL_ROOT
   [[gnu::noinline]] ticket submit(const task& work, urgency how) {
     refuse_if_inherited();
     timeline* const other = work.after.line;
@@ -165,11 +166,13 @@ public:
   }
 
   /// Whether the work up to `target` has run, failed or been skipped. Never blocks.
+  BERTH_DETAIL_ROOT
   [[gnu::noinline]] bool is_done(ticket target) {
     return issued() >= target && settle(target, false);
   }
 
   /// Blocks until `is_done(target)`, or without `settles` until the native queue has the work.
+  BERTH_DETAIL_ROOT
   [[gnu::noinline]] void await(ticket target, bool settles = true) {
     refuse_if_inherited();
     if (issued() < target) {
@@ -256,6 +259,7 @@ private:
         releasing);
   }
 
+  BERTH_DETAIL_ROOT
   [[gnu::noinline]] failure* drain_slowly() {
     refuse_if_recording();
     await(submitted());

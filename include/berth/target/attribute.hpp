@@ -53,15 +53,16 @@ constexpr bool has_usable_names(const kind_description& kind) {
   return is_plain_name(kind.name) && is_plain_name(kind.device_type);
 }
 
+template <class K>
+concept is_external_kind = K::is_external;
+
 template <Kind K>
 consteval kind_description describe_kind() {
-  kind_description kind{K::name, K::name, {}, requires {requires K::is_external;
+  kind_description kind{K::name, K::name, {}, is_external_kind<K>};
+  if constexpr (requires { K::device_type; }) kind.device_type = K::device_type;
+  if constexpr (requires { K::attributes; }) kind.attributes = K::attributes;
+  return kind;
 }
-};  // namespace detail
-if constexpr (requires { K::device_type; }) kind.device_type = K::device_type;
-if constexpr (requires { K::attributes; }) kind.attributes = K::attributes;
-return kind;
-}  // namespace berth
 
 template <Kind K>
 struct declared_kind {

@@ -92,6 +92,7 @@ public:
   batch* sole_batch = nullptr;
 
   /// `given` points to each slot's value, and `words` holds them all as bits.
+  BERTH_DETAIL_ROOT
   [[gnu::noinline]] event replay(const void* const* given, const std::uint64_t* words,
                                  bool submits = true) {
     timeline& line = *kin_->lines[0];

@@ -110,6 +110,16 @@ TEST_CASE("a kind from outside gets the IR and the device's target", "[trait]") 
               [&] { test::append_digit(x, 2); });
 }
 
+TEST_CASE("a device whose copy alignment is no power of two is not opened", "[trait]") {
+  test::machine machine;
+  for (const std::uint32_t alignment : {0u, 48u}) {
+    machine[0].info.copy_alignment = alignment;
+    check_error(errc::unsupported, {"mock://0", "copy_alignment", "no power of two"},
+                [] { berth::executor<card>{"mock"}; });
+  }
+  CHECK(machine[0].open_queues == 0);
+}
+
 TEST_CASE("unaligned transfers are bounced, and keep the bytes around them", "[trait]") {
   test::machine machine;
   machine[0].info.copy_alignment = 16;

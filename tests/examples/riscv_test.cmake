@@ -3,6 +3,7 @@ add_dependencies(${name} berth-riscv berth-conformance)
 berth_add_test(${name}_conformance examples ${name} "[conformance]")
 berth_add_test(${name}_denoise examples ${name} "[denoise]")
 set_property(TEST ${name} ${name}_conformance ${name}_denoise APPEND PROPERTY ENVIRONMENT
-  "BERTH_PLUGIN_PATH=$<TARGET_FILE_DIR:berth-riscv>"
   "CONFORMANCE=$<TARGET_FILE:berth-conformance>"
   "DENOISE=$<TARGET_FILE:denoise>")
+set_property(TEST ${name} ${name}_conformance ${name}_denoise APPEND PROPERTY
+  ENVIRONMENT_MODIFICATION "BERTH_PLUGIN_PATH=set:$<TARGET_FILE_DIR:berth-riscv>")

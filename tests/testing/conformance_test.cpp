@@ -41,8 +41,7 @@ struct planted {
 };
 
 constexpr planted faults[] = {
-    {"faulty?alignment=3", "the device's description",
-     "copy_alignment is 3, which is no power of two"},
+    {"faulty?fault=address_bytes", "the device's description", "address_bits is 8"},
     {"faulty?fault=aliased_memory", "allocations are separate",
      "changed when later ones were written"},
     {"faulty?fault=download_offset", "download offsets",

@@ -176,6 +176,7 @@ struct faulty_traits {
 
   static void describe(const device& on, berth::device_info& info) {
     info.copy_alignment = on.alignment;
+    if (on.has("address_bytes")) info.address_bits = 8;
     info.has_float64 = info.has_int64_atomics = on.lacks != "wide_types";
     info.has_subnormals = on.lacks != "subnormals";
     info.has_exact_division = on.lacks != "exact_division";

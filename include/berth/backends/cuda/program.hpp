@@ -3,11 +3,11 @@
 
 #include <berth/backends/cuda/device.hpp>
 #include <berth/ir/usage.hpp>
+#include <berth/os/elf.hpp>
 #include <berth/target/artifact.hpp>
 #include <berth/target/cuda_kind.hpp>
 
 #include <cstdint>
-#include <cstring>
 #include <string>
 #include <string_view>
 
@@ -16,26 +16,11 @@ namespace berth::detail::cu {
 /// What every GPU takes: 4 KiB.
 inline constexpr size most_words = 512;
 
-/// The driver is given no length, and would read a cubin that is cut short past its end.
-BERTH_DETAIL_COLD inline bool is_cut_short(std::string_view image) {
-  if (!image.starts_with("\177ELF")) return false;
-  const auto field = [image](size at, size bytes) {
-    std::uint64_t number = 0;
-    std::memcpy(&number, image.data() + at, bytes);
-    return number;
-  };
-  const auto fits = [image](std::uint64_t offset, std::uint64_t bytes) {
-    return offset <= image.size() && bytes <= image.size() - offset;
-  };
-  // The header, and then the tables of segments and of sections, which a cubin ends with.
-  return !fits(0, 64) || !fits(field(32, 8), field(54, 2) * field(56, 2)) ||
-         !fits(field(40, 8), field(58, 2) * field(60, 2));
-}
-
 /// The context is current.
 BERTH_DETAIL_COLD inline owned_module load_image(const opened_device& on,
                                                  const std::string& image) {
-  if (image.empty() || is_cut_short(image)) {
+  // The driver is given no length, and would read a cubin that is cut short past its end.
+  if (image.empty() || is_cut_elf(image)) {
     fail(errc::compile_failed, {"its binary is missing or cut short. Compile it again"});
   }
   char log[4096] = {};

@@ -20,8 +20,6 @@ inline void description(const basic_rig& on) {
          {"device_info::uri is '", info.uri, "', which does not begin with the backend's name"});
   expect(uri.query().empty(), {"device_info::uri is '", info.uri, "', which has options"});
   expect(!info.name.empty(), {"device_info::name is empty"});
-  expect(info.copy_alignment != 0 && (info.copy_alignment & (info.copy_alignment - 1)) == 0,
-         {"device_info::copy_alignment is ", info.copy_alignment, ", which is no power of two"});
   expect(info.address_bits >= 16 && info.address_bits <= 64,
          {"device_info::address_bits is ", info.address_bits, ", and not from 16 to 64"});
 }

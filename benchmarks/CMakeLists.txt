@@ -15,7 +15,7 @@ target_link_libraries(berth-bench PRIVATE bench_peers)
 
 # The loops are built several ways, and each trial keeps the quickest. Without -fno-math-errno,
 # no loop with a square root would use vectors.
-set(loop_flags -O3 -fno-math-errno -fopenmp-simd -ffp-contract=fast)
+set(loop_flags -O3 -fno-math-errno -fopenmp-simd -ffp-contract=fast -falign-loops=32)
 check_cxx_compiler_flag(-mprefer-vector-width=512 BERTH_HAS_VECTOR_WIDTH_FLAG)
 set(narrow_flags "")
 set(wide_flags "")

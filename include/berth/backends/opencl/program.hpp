@@ -212,6 +212,9 @@ struct loaded_kernel {
   group_limits groups;
   owned_kernel handle;
   list<std::int64_t> variants;
+
+  list<std::uint64_t> numbers;  ///< What each word was last set to.
+  bool knows_numbers = false;
 };
 
 }  // namespace berth::detail::cl

@@ -92,21 +92,27 @@ private:
     check(call, result);
   }
 
-  void set_arguments(const loaded_kernel& code, const launch_range& range, std::int64_t first_block,
+  /// A kernel keeps its arguments, and a driver may allocate for each that is set. Buffers are
+  /// always set, since a new one may have the handle of an old one.
+  void set_arguments(loaded_kernel& code, const launch_range& range, std::int64_t first_block,
                      arguments given) const {
-    word position = 0;
-    for (const entry_word& each : code.words) {
+    const bool knows_numbers = std::exchange(code.knows_numbers, false);
+    std::uint64_t* const numbers = code.numbers.scratch(code.words.size());
+    for (word position = 0; position < code.words.size(); ++position) {
+      const entry_word& each = code.words[position];
       status result = success;
       if (each.holds == entry_word::role::memory) {
         const owned_memory* const buffer = given[static_cast<size>(each.parameter)].memory;
         const memory handle = buffer ? buffer->get() : nullptr;
-        result = api_.set_kernel_arg(code.handle.get(), position++, sizeof(memory), &handle);
+        result = api_.set_kernel_arg(code.handle.get(), position, sizeof(memory), &handle);
       } else {
         const std::uint64_t bits = each.bits(range, first_block, given);
-        result = api_.set_kernel_arg(code.handle.get(), position++, sizeof bits, &bits);
+        if (std::exchange(numbers[position], bits) == bits && knows_numbers) continue;
+        result = api_.set_kernel_arg(code.handle.get(), position, sizeof bits, &bits);
       }
       check("clSetKernelArg", result);
     }
+    code.knows_numbers = true;
   }
 
   void set_spans(const loaded_kernel& code, int rank, const per_dimension& spans) const {

@@ -233,7 +233,12 @@ BERTH_DETAIL_INLINE vector<Lane> load_masked(address at, vector<truth_lane<Lane>
 
 template <class Lane>
 BERTH_DETAIL_INLINE void store_masked(address at, vector<truth_lane<Lane>> mask, vector<Lane> a) {
-  if constexpr (sizeof(Lane) == 4) {
+  // On AMD's cores a masked store takes as long as a dozen plain ones, whatever its mask.
+  const std::uint32_t on = mask_bits(reinterpret_cast<vector<std::int32_t>>(mask));
+  if (on == 0) return;
+  if (on == 0xff) {
+    __builtin_memcpy(pointer_to(at), &a, sizeof a);
+  } else if constexpr (sizeof(Lane) == 4) {
     __builtin_ia32_maskstored256(static_cast<vector<int>*>(pointer_to(at)), mask,
                                  reinterpret_cast<vector<int>>(a));
   } else {

@@ -1,5 +1,4 @@
 // Fusion changes no bit, and removes the launches and the memory that it should.
-#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <numeric>
@@ -191,6 +190,8 @@ TEST_CASE("rank-2 launches fuse with a reduction, over a box of whole rows") {
   });
 }
 
+// It would take TSan minutes, and its threads share no element.
+#if !defined(BERTH_DETAIL_THREAD_SANITIZER)
 TEST_CASE("a result too large for the cache is written around it, aligned or not") {
   const executor ex{"cpu://?threads=3"};
   constexpr std::int64_t size = (8 << 20) + 5;
@@ -199,15 +200,18 @@ TEST_CASE("a result too large for the cache is written around it, aligned or not
   const floats x{ex, numbers};
   floats y{ex, extent{size + 16}};
   const berth::box all_but_one{berth::origin{1}, extent{size - 1}};
+  std::vector<float> expected = numbers;
+  expected[0] = -0.25F;
+  for (float& number : expected) {
+    number *= 4;
+  }
   for (const int first : {0, 15}) {
     const auto part = y.slice(first, first + size);
     const auto check_is_four_times_x = [&](const auto& work) {
       ex.fill(y, -1.F);
       work();
       const std::vector<float> found = ex.read(part);
-      CHECK(found[0] == -1.F);
-      CHECK(std::equal(found.begin() + 1, found.end(), numbers.begin() + 1,
-                       [](float result, float given) { return result == 4 * given; }));
+      CHECK(std::memcmp(found.data(), expected.data(), size * sizeof(float)) == 0);
       CHECK(ex.read(y.slice(first + size, first + size + 1))[0] == -1.F);
     };
     check_is_four_times_x([&] { ex.launch(scale, all_but_one, 4.F, x, part); });
@@ -224,3 +228,4 @@ TEST_CASE("a result too large for the cache is written around it, aligned or not
     }));
   }
 }
+#endif

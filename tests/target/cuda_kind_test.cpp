@@ -198,9 +198,9 @@ TEST_CASE("a cubin is kept on disk for its source, options and architecture") {
   const berth::artifact first = compiled(triad(), "-arch=sm_90");
   CHECK(first.binary.starts_with("\177ELF"));
   CHECK(count(first.binary, first.entry.c_str()) > 0);
-  CHECK(!detail::cu::is_cut_short(first.binary));
-  CHECK(detail::cu::is_cut_short(first.binary.substr(0, first.binary.size() - 1)));
-  CHECK(detail::cu::is_cut_short(first.binary.substr(0, 20)));
+  CHECK(!detail::is_cut_elf(first.binary));
+  CHECK(detail::is_cut_elf(first.binary.substr(0, first.binary.size() - 1)));
+  CHECK(detail::is_cut_elf(first.binary.substr(0, 20)));
 
   // Only the cache can give what stands in its entry.
   const detail::kernel_cache cache{folder.string()};

@@ -113,11 +113,18 @@ void submit_random_chain(const executor& ex, state& on, unsigned seed, const Fac
 
 }  // namespace
 
+// A chain takes a sanitized build a twentieth of a second.
+#if defined(BERTH_DETAIL_THREAD_SANITIZER) || defined(BERTH_DETAIL_MEMORY_SANITIZER)
+constexpr unsigned cpu_seeds = 300;
+#else
+constexpr unsigned cpu_seeds = 1500;
+#endif
+
 TEST_CASE("fusing a random chain changes no bit") {
   for (const std::string& uri : test::device_uris()) {
     const executor ex{uri};
     // Each new fused kernel takes PoCL a third of a second.
-    const unsigned seeds = uri.starts_with("cpu") ? 1500 : uri == "opencl" ? 14 : 5;
+    const unsigned seeds = uri.starts_with("cpu") ? cpu_seeds : uri == "opencl" ? 14 : 5;
     for (unsigned seed = 0; seed < seeds; ++seed) {
       CAPTURE(uri, seed);
       const std::int64_t size = seed % 2 == 0 ? 9001 : 2053;

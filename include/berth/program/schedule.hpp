@@ -1,0 +1,96 @@
+// A compiled module as plain data: the storage and the commands of each function.
+#pragma once
+
+#include <berth/program/graph.hpp>
+#include <berth/target/artifact.hpp>
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace berth::detail::compiled {
+
+enum class role : std::uint8_t { argument, result, global, constant, temporary };
+
+/// One contiguous block on one device.
+struct storage {
+  compiled::role role = role::temporary;
+  int index = 0;  ///< Among the arguments, the results or the module's globals.
+  int ordinal = 0;
+  dimension bytes;
+  std::shared_ptr<const io::array> data;  ///< Of a constant.
+};
+
+/// A view of a storage, or a scalar.
+struct operand {
+  int storage = -1;  ///< Negative for a scalar.
+  scalar_type element = scalar_type::float32;
+
+  // Of a view, in elements. The rank is at least 1, and only a view that is read has a stride of 0.
+  dimension offset;
+  std::vector<dimension> extents;
+  std::vector<dimension> strides;
+
+  // A scalar is `bits`, or else `size` as an int64.
+  bool is_size = false;
+  std::uint64_t bits = 0;
+  dimension size;
+};
+
+enum class action : std::uint8_t {
+  launch,  ///< `kernel` over `range`, with an operand for each of its parameters.
+  copy,    ///< (from, to), on any two devices.
+  fill,    ///< (to, scalar)
+
+  /// (inputs, result). If an `op_traits` takes `op`, the next `replaces` steps are passed over.
+  offer,
+};
+
+/// `size` over `step`, rounded up.
+struct range_axis {
+  dimension size;
+  std::int64_t step = 1;
+};
+
+struct step {
+  compiled::action action = action::launch;
+  int ordinal = 0;
+  std::vector<operand> operands;
+  std::string origin;  ///< For errors, such as "matmul at model.cpp:12".
+
+  int kernel = 0;
+  std::vector<range_axis> range;
+
+  ops::operation op = ops::operation::matmul;
+  ops::options options;
+  std::string toolchain;  ///< The library that must take an offer. If empty, the backend may.
+  int replaces = 0;
+};
+
+struct placed_type {
+  tensor_type type;
+  int ordinal = 0;
+};
+
+struct function {
+  std::string name;
+  std::vector<placed_type> parameters;
+  std::vector<placed_type> results;
+  std::vector<dimension> not_negative;  ///< What a call's sizes must meet, besides their bounds.
+  std::vector<compiled::storage> storage;
+  std::vector<step> steps;
+};
+
+struct kernel {
+  ir::function code;           ///< What `reference` runs.
+  std::vector<artifact> made;  ///< One for each target that it was compiled for.
+};
+
+struct program {
+  std::vector<graph::global> globals;
+  std::vector<function> functions;  ///< The exported ones. Calls are inlined.
+  std::vector<kernel> kernels;
+};
+
+}  // namespace berth::detail::compiled

@@ -24,7 +24,9 @@ function(berth_add_test name label)
     ENVIRONMENT_MODIFICATION "BERTH_DEVICES=unset:;BERTH_PLUGIN_PATH=unset:")
 endfunction()
 
+include(support/python.cmake)
 add_subdirectory(cuda_stand_in)
+
 # For a build that is only there to be tested. tests/project/ and examples/acme still take the
 # headers alone, as users do.
 if(BERTH_QUICK_BUILD)

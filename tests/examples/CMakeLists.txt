@@ -18,5 +18,5 @@ endforeach()
 set_tests_properties(examples_berth-devices_without_opencl PROPERTIES
   PASS_REGULAR_EXPRESSION "cpu://0 .*\nopencl +no device: [^\n]+\nreference://0 ")
 
-berth_add_test(examples_denoise_numpy examples ${CMAKE_COMMAND} -Ddenoise=$<TARGET_FILE:denoise>
-               -P ${CMAKE_CURRENT_SOURCE_DIR}/with_numpy.cmake)
+berth_add_python_test(examples_denoise_numpy examples numpy
+                      ${CMAKE_CURRENT_SOURCE_DIR}/denoise_numpy.py $<TARGET_FILE:denoise>)

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <berth/program/graph.hpp>
-#include <berth/target/artifact.hpp>
 
 #include <cstdint>
 #include <memory>
@@ -13,7 +12,9 @@ namespace berth::detail::compiled {
 
 enum class role : std::uint8_t { argument, result, global, constant, temporary };
 
-/// One contiguous block on one device.
+/// One contiguous block on one device. Memory planning has been done: a temporary holds many values
+/// in turn, of any element type, and so may a result before it gets its own. A result therefore
+/// overlaps nothing else. Arguments, constants and weights are only read.
 struct storage {
   compiled::role role = role::temporary;
   int index = 0;  ///< Among the arguments, the results or the module's globals.
@@ -40,8 +41,8 @@ struct operand {
 
 enum class action : std::uint8_t {
   launch,  ///< `kernel` over `range`, with an operand for each of its parameters.
-  copy,    ///< (from, to), on any two devices.
-  fill,    ///< (to, scalar)
+  copy,    ///< (from, to), on any two devices. Only a device with no kernels gets strided ones.
+  fill,    ///< (to, scalar). `to` is contiguous.
 
   /// (inputs, result). If an `op_traits` takes `op`, the next `replaces` steps are passed over.
   offer,
@@ -73,6 +74,7 @@ struct placed_type {
   int ordinal = 0;
 };
 
+/// The steps run in their order. Any may turn out to be empty.
 struct function {
   std::string name;
   std::vector<placed_type> parameters;
@@ -82,15 +84,33 @@ struct function {
   std::vector<step> steps;
 };
 
+/// What one run of a code generator made. That of the `c` kind holds many kernels.
+struct unit {
+  std::string target;  ///< Of the devices that run it, as `parse_target` takes it.
+  std::string options;
+  std::string source;  ///< Only if there is no binary.
+  std::string binary;
+};
+
+struct entry {
+  int unit = 0;
+  std::string name;
+  bool is_lowered = false;  ///< A group kernel whose code is that of an ordinary one.
+};
+
 struct kernel {
   ir::function code;           ///< What `reference` runs.
-  std::vector<artifact> made;  ///< One for each target that it was compiled for.
+  std::vector<entry> entries;  ///< One for each target that it was compiled for.
 };
 
 struct program {
   std::vector<graph::global> globals;
   std::vector<function> functions;  ///< The exported ones. Calls are inlined.
   std::vector<kernel> kernels;
+  std::vector<unit> units;
+
+  /// Kinds whose kernels the devices are to interpret or generate at load, such as "interpreter".
+  std::vector<std::string> late_kinds;
 };
 
 }  // namespace berth::detail::compiled

@@ -31,6 +31,8 @@ public:
     if (generator_ != nullptr) generated_for_ = generator_->target_for(uri);
   }
 
+  [[nodiscard]] thread_pool& pool() { return pool_; }
+
   void describe(device_info& info) const {
     if (generator_ != nullptr) info.target = generated_for_;
   }

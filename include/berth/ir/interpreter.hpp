@@ -102,6 +102,15 @@ public:
     }
   }
 
+  /// Is told of each access within a view, before it happens.
+  struct watcher {
+    void (*see)(void* context, std::int64_t item, const ir::instruction& access,
+                const per_axis& indices) = nullptr;
+    void* context = nullptr;
+  };
+
+  void watch(watcher given) { watcher_ = given; }
+
   /// Gives up, and returns false, once loops have gone round more than `most_rounds` times in all.
   bool run(const launch_range& range, std::int64_t most_rounds = highest<std::int64_t>) {
     rounds_left_ = most_rounds;
@@ -216,6 +225,7 @@ private:
                    index_text(indices_, kernel_.rank),
                    ir::has_effect(step.code) ? "writes" : "reads", indices);
     }
+    if (watcher_.see != nullptr) watcher_.see(watcher_.context, item_, step, indices);
     std::byte* const found = target.memory + target.view.offset_of(indices) + step.immediate;
     const std::uint64_t old = read_bits(found, step.type);
     if (ir::has_effect(step.code)) write_bits(found, step.type, stored(step, rank, old));
@@ -239,6 +249,7 @@ private:
   const ir::function& kernel_;
   std::span<const host_argument> arguments_;
   printer print_;
+  watcher watcher_;
   list<std::uint64_t> values_;
 
   /// The other end of a body, a variable's first cell, or a yield's tree.

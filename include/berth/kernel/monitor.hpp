@@ -64,6 +64,7 @@ public:
     return first;
   }
 
+  [[nodiscard]] const ir::function& kernel() const { return kernel_; }
   [[nodiscard]] const host_argument* arguments() const { return arguments_.data(); }
   [[nodiscard]] bool prints() const { return prints_; }
 

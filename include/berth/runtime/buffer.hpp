@@ -235,6 +235,8 @@ public:
 private:
   friend struct detail::insider;
 
+  buffer(detail::insider, detail::region made) : buffer(std::move(made)) {}
+
   explicit buffer(detail::region made)
       : whole_(detail::insider::make<view<T, A, Rank>>(std::move(made))) {}
 

@@ -109,6 +109,7 @@ public:
   shared<saved_kernels> saved;  ///< Guarded by `kernels.adding()`.
   kernel_table kernels;
   profile trace;
+  owner<owned> claims;  ///< What `op_traits` keep for it. Guarded by `kernels.adding()`.
 
 private:
   struct kept_label {

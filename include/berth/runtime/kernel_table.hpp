@@ -46,7 +46,7 @@ struct loaded_kernel {
   list<std::uint64_t> last_checked;
   bool was_in_bounds = false;
 
-  // For a fused kernel: what it was made of, and what its native code needs.
+  // For a fused or a module's kernel: what it was made of, and what its native code needs.
   std::string recipe;
   owner<owned> program;
 
@@ -77,7 +77,7 @@ public:
     return __builtin_expect(is_first, true) ? first : search(first, code, name);
   }
 
-  /// The fused kernel with this recipe, if there is one. All of them have the one `code`.
+  /// The kernel with this recipe, if there is one. Fused kernels all have one `code`.
   [[nodiscard]] loaded_kernel* find_fused(const kernel_code& code,
                                           const std::string& recipe) const {
     loaded_kernel* entry = buckets_[bucket_of(code)].load(acquiring);

@@ -34,6 +34,9 @@ struct native_code {
 /// A kernel built with one lane whose every access goes through a monitor.
 struct checked_code {
   void (*run)(detail::monitor& watching, const launch_range& range) = nullptr;
+
+  /// `run` interprets the IR, so there is no second form to hold it against.
+  bool is_interpreted = false;
 };
 
 struct artifact {

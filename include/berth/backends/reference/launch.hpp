@@ -43,7 +43,7 @@ public:
       arguments_.push_back(argument.with(has_memory ? argument.memory->data() : nullptr));
       initialized_.push_back(has_memory ? argument.memory->initialized() : nullptr);
     }
-    copy_written_views();
+    if (!code.checked.is_interpreted) copy_written_views();
   }
 
   void run(const launch_range& range, bool prints) {
@@ -51,6 +51,7 @@ public:
         code_.kernel, {arguments_.data(), arguments_.size()}, initialized_.data(), prints};
     code_.checked.run(watching, range);
     mark_block_results();
+    if (code_.checked.is_interpreted) return;
     try {
       if (!interpreter{code_.kernel, {copied_.data(), copied_.size()}}.run(range,
                                                                            watching.rounds())) {

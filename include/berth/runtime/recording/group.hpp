@@ -28,6 +28,8 @@ public:
 
   static bool can_fuse(const step& launch) {
     if (launch.what != step::sort::launch) return false;
+    // A compiled module's kernel is fused already, and there may be no compiler to do more.
+    if (launch.kernel->code->trace == nullptr) return false;
     // Its range counts groups, and its arguments are used by other items in other phases.
     if (launch.kernel->built.kernel.has_groups()) return false;
     const driver& backend = *launch.device->backend;

@@ -5,3 +5,5 @@
 #include <berth/io/image.hpp>
 #include <berth/io/image_file.hpp>
 #include <berth/io/npy.hpp>
+#include <berth/io/safetensors.hpp>
+#include <berth/io/shared_array.hpp>

@@ -47,6 +47,21 @@ inline std::uint64_t checked_byte_count(scalar_type type, std::span<const std::i
   return *bytes;
 }
 
+/// NumPy takes any byte but 0 as true. To C++, a bool that is neither 0 nor 1 is undefined.
+inline void normalize_booleans(std::span<std::byte> bytes) {
+  for (std::byte& byte : bytes) {
+    byte = static_cast<std::byte>(byte != std::byte{0});
+  }
+}
+
+inline void check_element_type(scalar_type held, std::span<const std::int64_t> shape,
+                               scalar_type wanted) {
+  if (wanted == held) return;
+  fail(errc::invalid_argument,
+       {"the array of shape ", shape_text(shape), " holds ", name_of(held), ", not ",
+        name_of(wanted), ". Ask for its own type(), and convert the values"});
+}
+
 }  // namespace berth::detail
 
 namespace berth::io {
@@ -75,24 +90,17 @@ public:
   /// The elements, with no copy. Throws unless `T` is their type: nothing is converted.
   template <Scalar T>
   [[nodiscard]] std::span<T> values() {
-    check_type(scalar_type_of<T>);
+    detail::check_element_type(type_, shape_, scalar_type_of<T>);
     return {reinterpret_cast<T*>(bytes_.data()), bytes_.size() / sizeof(T)};
   }
 
   template <Scalar T>
   [[nodiscard]] std::span<const T> values() const {
-    check_type(scalar_type_of<T>);
+    detail::check_element_type(type_, shape_, scalar_type_of<T>);
     return {reinterpret_cast<const T*>(bytes_.data()), bytes_.size() / sizeof(T)};
   }
 
 private:
-  void check_type(scalar_type wanted) const {
-    if (wanted == type_) return;
-    detail::fail(errc::invalid_argument,
-                 {"the array of shape ", detail::shape_text(shape_), " holds ", name_of(type_),
-                  ", not ", name_of(wanted), ". Ask for its own type(), and convert the values"});
-  }
-
   scalar_type type_ = scalar_type::float32;
   std::vector<std::int64_t> shape_{0};
   std::vector<std::byte> bytes_;

@@ -49,6 +49,8 @@ struct foreign_format {
       {1, "7zXZ", "compressed with xz", "Unpack it with unxz"},
       {0, "\x28\xb5\x2f\xfd", "compressed with zstd", "Unpack it with unzstd"},
       {0, "\x89HDF", "an HDF5 file", "Load it with h5py, and save one array with numpy.save"},
+      {0, "\x93NUMPY", "a .npy file", "Read it with read_npy"},
+      {0, "GGUF", "a GGUF model", "Download the model's safetensors file instead"},
       {0, "\xff\xfe", "UTF-16 text", as_utf8},
       {0, "\xfe\xff", "UTF-16 text", as_utf8},
       {0, "version https://git-lfs", "a Git LFS pointer", "Fetch the file with: git lfs pull"},

@@ -66,6 +66,15 @@ inline std::size_t utf8_length(std::string_view words) {
   return is_overlong || is_surrogate || code > 0x10FFFF ? 0 : length;
 }
 
+inline bool is_utf8(std::string_view words) {
+  while (!words.empty()) {
+    const std::size_t length = utf8_length(words);
+    if (length == 0) return false;
+    words.remove_prefix(length);
+  }
+  return true;
+}
+
 /// With quotes. A byte that is not UTF-8 becomes U+FFFD, so that every reader takes the result.
 inline void append_json_string(std::string& out, std::string_view words) {
   out += '"';

@@ -70,12 +70,7 @@ inline void require_npy_elements(file_reader& reader, const npy_header& header) 
 /// Fills `bytes` with the next elements, as values that are valid on this machine.
 inline void read_npy_elements(file_reader& reader, npy_type type, std::span<std::byte> bytes) {
   reader.read(bytes.data(), bytes.size());
-  if (type.scalar == scalar_type::boolean) {
-    // NumPy takes any byte but 0 as true. To C++, a bool that is neither 0 nor 1 is undefined.
-    for (std::byte& byte : bytes) {
-      byte = static_cast<std::byte>(byte != std::byte{0});
-    }
-  }
+  if (type.scalar == scalar_type::boolean) normalize_booleans(bytes);
   if (!type.is_swapped) return;
   const std::size_t width = size_of(type.scalar);
   for (std::size_t first = 0; first < bytes.size(); first += width) {

@@ -30,8 +30,7 @@ constexpr bool is_white_space(int c) {
 }
 
 /// The start of some bytes from a file, quoted so that it is safe to print.
-BERTH_DETAIL_COLD inline std::string excerpt(std::string_view bytes) {
-  constexpr std::size_t longest = 24;
+BERTH_DETAIL_COLD inline std::string excerpt(std::string_view bytes, std::size_t longest = 24) {
   constexpr std::string_view hex = "0123456789abcdef";
   std::string out = "\"";
   for (const char c : bytes.substr(0, longest)) {
@@ -50,6 +49,8 @@ public:
   static constexpr int end_of_file = -1;
 
   explicit file_reader(std::string path) : file_(std::move(path)) {}
+
+  [[nodiscard]] const std::string& path() const { return file_.path(); }
 
   /// How many bytes have been taken.
   [[nodiscard]] std::uint64_t position() const { return fetched_ - buffered(); }

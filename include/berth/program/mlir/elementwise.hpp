@@ -1,0 +1,58 @@
+// Each element-wise operation as a formula.
+#pragma once
+
+#include <berth/ops/operation.hpp>
+#include <berth/program/mlir/arithmetic.hpp>
+#include <berth/program/mlir/doubles.hpp>
+
+#include <span>
+#include <vector>
+
+namespace berth::detail::mlir {
+
+/// exp, log, sin, cos, tanh, erf or pow.
+inline scalar_value transcendental(arithmetic& math, ops::operation op,
+                                   std::span<const scalar_value> x) {
+  if (x[0].type == scalar_type::float64) return math.stored_by(function_of_doubles(op), x);
+  if (op == ops::operation::pow) return math.call("math.powf", x[0], x[1]);
+  return math.call(text({"math.", ops::name_of(op)}).c_str(), x[0]);
+}
+
+inline scalar_value gelu(arithmetic& math, const scalar_value& x, bool by_tanh) {
+  using enum ir::opcode;
+  scalar_value inner = x;
+  if (by_tanh) {
+    const scalar_value cube = math.binary(multiply, math.binary(multiply, x, x), x);
+    inner = math.binary(add, x, math.binary(multiply, cube, 0.044715));
+  }
+  inner = math.binary(multiply, inner, by_tanh ? 0.7978845608028654 : 0.7071067811865476);
+  const scalar_value curve =
+      transcendental(math, by_tanh ? ops::operation::tanh : ops::operation::erf, {&inner, 1});
+  return math.binary(multiply, math.binary(multiply, x, 0.5), math.binary(add, curve, 1));
+}
+
+/// The caller converts the result to the operation's type.
+inline scalar_value elementwise(arithmetic& math, ops::operation op,
+                                std::span<const scalar_value> operands) {
+  using enum ops::operation;
+  using ir::opcode;
+  if (op == cast) return operands[0];
+  if (op == select) return math.select(operands[0], operands[1], operands[2]);
+  std::vector<scalar_value> x;
+  for (const scalar_value& operand : operands) {
+    x.push_back(math.convert(operand, widened(operand.type)));
+  }
+  const auto shifted = [op](ops::operation first, opcode its_code) {
+    return static_cast<opcode>(static_cast<int>(its_code) + static_cast<int>(op) -
+                               static_cast<int>(first));
+  };
+  if (op <= sqrt) return math.unary(shifted(negate, opcode::negate), x[0]);
+  if (op <= erf || op == pow) return transcendental(math, op, x);
+  if (op == relu) return math.binary(opcode::maximum, x[0], 0);
+  if (op <= gelu_tanh) return mlir::gelu(math, x[0], op == gelu_tanh);
+  if (op <= maximum) return math.binary(shifted(add, opcode::add), x[0], x[1]);
+  if (op <= bit_xor) return math.binary(shifted(bit_and, opcode::bit_and), x[0], x[1]);
+  return math.binary(shifted(equal, opcode::equal), x[0], x[1]);
+}
+
+}  // namespace berth::detail::mlir

@@ -14,7 +14,7 @@ inline berth::queue<host> threads() {
 
 /// Short rows and rows with a tail, and columns on both sides of a strand's and a block's length.
 inline const std::vector<sizes>& lines() {
-  static const std::vector<sizes> all{{37, 5, 1}, {3, 9, 1},  {5, 300, 1}, {2, 4200, 1},
+  static const std::vector<sizes> all{{37, 5, 1}, {3, 9, 1},   {5, 300, 1},  {2, 4200, 1},
                                       {2, 7, 19}, {2, 70, 35}, {1, 4100, 2}, {3, 0, 1}};
   return all;
 }
@@ -66,9 +66,9 @@ TEST_CASE("operations along an axis give the reference's bits in native code") {
   for (const std::int64_t length : {1, 64, 301}) {
     const std::vector inputs{test::floats({5, length}), test::floats({length}, 2),
                              test::floats({length}, 3)};
-    const auto found =
-        ops::layer_norm(test::upload<float, 2>(cpu, inputs[0]), test::upload<float, 1>(cpu, inputs[1]),
-                        test::upload<float, 1>(cpu, inputs[2]));
+    const auto found = ops::layer_norm(test::upload<float, 2>(cpu, inputs[0]),
+                                       test::upload<float, 1>(cpu, inputs[1]),
+                                       test::upload<float, 1>(cpu, inputs[2]));
     test::check_bits(test::download(found), layer_norm, inputs, {.epsilon = 1e-5});
   }
 }
@@ -95,10 +95,10 @@ TEST_CASE("a sum of three levels counts every element") {
 TEST_CASE("generated code gives the reference's bits") {
   using enum ops::operation;
   if (!test::has_opencl()) return;
-  const berth::queue<test::device> device = berth::executor<test::device>{"opencl"};
+  const berth::queue<test::device> gpu = berth::executor<test::device>{"opencl"};
   const auto check = [&](ops::operation op, const std::vector<berth::io::array>& inputs) {
     const ops::options options{.axis = 1, .epsilon = 1e-5};
-    test::check_bits(test::evaluate(device, op, options, inputs), op, inputs, options);
+    test::check_bits(test::evaluate(gpu, op, options, inputs), op, inputs, options);
   };
   for (const test::sizes& shape : {test::sizes{2, 4200, 1}, test::sizes{2, 70, 35}}) {
     for (const ops::operation op : {reduce_sum, argmin, scan, softmax}) {

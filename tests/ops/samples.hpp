@@ -26,7 +26,8 @@ inline berth::queue<berth::affinity<0, berth::reference>> oracle() {
   return ex;
 }
 
-/// Floats from 0 to 8 whose sums round, or integers from -100 to 100. A seed above 0 centres floats.
+/// Floats from 0 to 8 whose sums round, or integers from -100 to 100. A seed above 0 centres
+/// floats.
 inline berth::io::array sample(berth::scalar_type type, const sizes& shape, unsigned seed = 0) {
   berth::io::array made{type, shape};
   std::uint64_t state = seed;

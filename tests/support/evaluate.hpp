@@ -163,10 +163,11 @@ inline berth::io::array evaluate(device_state& device, operation op,
 
 /// Arrays may have rank 0. Call it from one thread at a time.
 template <berth::Affinity A>
-berth::io::array evaluate(const berth::queue<A>& device, berth::ops::operation op,
+berth::io::array evaluate(const berth::queue<A>& place, berth::ops::operation op,
                           const berth::ops::options& options,
-                          std::span<const berth::io::array> inputs, const result_hints& hints = {}) {
-  return evaluation::evaluate(berth::detail::insider::device_for<A>(device), op, options, inputs,
+                          std::span<const berth::io::array> inputs,
+                          const result_hints& hints = {}) {
+  return evaluation::evaluate(berth::detail::insider::device_for<A>(place), op, options, inputs,
                               hints);
 }
 

@@ -31,7 +31,8 @@ struct elementwise_body {
 
 private:
   template <class X, int... Axes>
-  BERTH_DETAIL_INLINE static auto at(const auto& k, const X& x, std::integer_sequence<int, Axes...>) {
+  BERTH_DETAIL_INLINE static auto at(const auto& k, const X& x,
+                                     std::integer_sequence<int, Axes...>) {
     if constexpr (operand<X>) {
       return x;
     } else {
@@ -64,7 +65,8 @@ using elementwise_signature = plain_signature<elementwise_body<Op, Rank>, Rank, 
 template <class X>
 constexpr eager_kernel copy_kernel_for() {
   constexpr ops::operation op = ops::operation::cast;
-  using copies = elementwise_signature<op, element_for<X>, X::rank, elementwise_parameter<X, X::rank>>;
+  using copies =
+      elementwise_signature<op, element_for<X>, X::rank, elementwise_parameter<X, X::rank>>;
   return {kernel_of<copies, typename affinity_of<X>::backend>(op).code, "copy"};
 }
 
@@ -108,7 +110,8 @@ consteval bool check_destination_type() {
     static_assert(has_type,
                   "berth: the destination's elements do not have the type of this operation's "
                   "result. Convert with berth::ops::cast<T>.");
-    constexpr bool has_rank = whole::rank == (std::max)(Rank, 1) || (Broadcasts && whole::rank > Rank);
+    constexpr bool has_rank =
+        whole::rank == (std::max)(Rank, 1) || (Broadcasts && whole::rank > Rank);
     static_assert(has_rank,
                   "berth: the destination does not have the rank of this operation's result. "
                   "Reshape it first.");
@@ -179,7 +182,8 @@ private:
   template <ops::operation Op, axis_form Form, class B, class First, class... Rest>
   static void add_form(eager_call& call) {
     if constexpr (has_form(Op, Form)) {
-      using types = axis_signature<Op, Form, element_for<First>, element_for<Rest..., std::int64_t>>;
+      using types =
+          axis_signature<Op, Form, element_for<First>, element_for<Rest..., std::int64_t>>;
       call.kernels[static_cast<int>(Form)] = kernel_of<types, B>(Op);
     }
   }

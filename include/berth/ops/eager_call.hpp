@@ -50,7 +50,8 @@ inline std::vector<eager_shape> shapes_of(std::span<const eager_operand> operand
   std::vector<eager_shape> shapes;
   shapes.reserve(operands.size());
   for (const eager_operand& operand : operands) {
-    shapes.push_back(operand.elements != nullptr ? shape_of(operand.elements->view) : eager_shape{});
+    shapes.push_back(operand.elements != nullptr ? shape_of(operand.elements->view)
+                                                 : eager_shape{});
   }
   return shapes;
 }
@@ -72,12 +73,13 @@ inline device_state& device_of(ops::operation op, std::span<const eager_operand>
     if (elements == nullptr) return;
     if (elements->memory && found == nullptr) found = elements->memory->device;
     if (elements->memory && found == elements->memory->device) return;
-    const std::string what = position == 0 ? text({"the destination"}) : text({"operand ", position});
+    const std::string what =
+        position == 0 ? text({"the destination"}) : text({"operand ", position});
     if (!elements->memory) region::fail_unplaced(text({what, " of ", ops::name_of(op)}));
     const device_state& other = *elements->memory->device;
-    refuse_operands(op, {"runs on one device, which is ", found->name, ", but ", what, " is on ",
-                         other.name, other.kin.get() == found->kin.get() ? "" : " of another executor",
-                         ". Copy it first"});
+    refuse_operands(
+        op, {"runs on one device, which is ", found->name, ", but ", what, " is on ", other.name,
+             other.kin.get() == found->kin.get() ? "" : " of another executor", ". Copy it first"});
   };
   for (std::size_t index = 0; index < operands.size(); ++index) {
     take(operands[index].elements, index + 1);

@@ -70,8 +70,8 @@ event join_into(To& to, std::span<const eager_operand> parts) {
 template <int Rank, class X>
 buffer_like<X, Rank> room_beside(ops::operation op, const X& x, const extent<Rank>& sizes) {
   const eager_operand operand = eager_operand_of(x);
-  return insider::make<buffer_like<X, Rank>>(
-      make_region(device_of(op, {&operand, 1}, nullptr), packed_layout(sizes, sizeof(element_for<X>))));
+  return insider::make<buffer_like<X, Rank>>(make_region(
+      device_of(op, {&operand, 1}, nullptr), packed_layout(sizes, sizeof(element_for<X>))));
 }
 
 template <class X>
@@ -90,7 +90,7 @@ template <detail::number_buffer X, int Rank>
 [[nodiscard]] detail::buffer_like<X, Rank> broadcast(const X& x, const extent<Rank>& sizes) {
   static_assert(Rank >= X::rank, "berth: broadcast adds axes, and cannot take any away.");
   const detail::eager_shape own = detail::shape_of(detail::insider::region_of(x).view);
-  const detail::eager_shape wanted(sizes.sizes().begin(), sizes.sizes().end());
+  const detail::eager_shape wanted = detail::shape_of(detail::packed_layout(sizes, 1));
   if (detail::broadcast_together(operation::broadcast, own, wanted) != wanted) {
     detail::refuse_operands(operation::broadcast,
                             {"cannot shrink the shape ", detail::sizes_text(own), " to ",
@@ -104,8 +104,9 @@ template <detail::number_buffer X, int Rank>
 /// The same elements in row-major order. `x` may be strided.
 template <detail::number_buffer X, int Rank>
 [[nodiscard]] detail::buffer_like<X, Rank> reshape(const X& x, const extent<Rank>& sizes) {
-  const layout shape = detail::reshaped(detail::packed(detail::insider::region_of(x).view),
-                                        detail::packed_layout(sizes, sizeof(detail::element_for<X>)));
+  const layout shape =
+      detail::reshaped(detail::packed(detail::insider::region_of(x).view),
+                       detail::packed_layout(sizes, sizeof(detail::element_for<X>)));
   const detail::buffer_like<X> copy = detail::packed_copy(operation::reshape, x);
   return detail::insider::make<detail::buffer_like<X, Rank>>(
       detail::region{detail::insider::region_of(copy).memory, shape});

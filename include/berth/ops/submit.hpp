@@ -169,8 +169,9 @@ BERTH_DETAIL_ROOT
 
 /// The parts have passed `shape_of_joined`.
 BERTH_DETAIL_ROOT
-[[gnu::noinline]] event submit_joined(const eager_kernel& copy, std::span<const eager_operand> parts,
-                                      std::size_t axis, const region& to) {
+[[gnu::noinline]] event submit_joined(const eager_kernel& copy,
+                                      std::span<const eager_operand> parts, std::size_t axis,
+                                      const region& to) {
   const bool overlaps = std::any_of(parts.begin(), parts.end(), [&](const eager_operand& part) {
     return overlap(part.elements->as_argument(), to.as_argument());
   });

@@ -8,7 +8,9 @@
 
 #include <cstdint>
 #include <memory>
+#include <source_location>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace berth::graph {
@@ -37,6 +39,15 @@ struct source_line {
   int line = 0;
 };
 
+/// As a default argument, `call_site where = {}` is the line of the caller.
+struct call_site {
+  call_site(std::source_location given = std::source_location::current()) : location(given) {}
+
+  operator source_line() const { return {location.file_name(), static_cast<int>(location.line())}; }
+
+  std::source_location location;
+};
+
 /// Values never change: a kernel that writes an operand gives a new value, and it is left to memory
 /// planning to write in place. A kernel has an operand for each parameter, of rank 0 for a scalar.
 struct node {
@@ -51,6 +62,9 @@ struct node {
 
   /// Nodes with one number above 0 become one kernel, of which only the needed values are stored.
   int group = 0;
+
+  /// Of a constant of zeros: nothing depends on its elements, so they need not be written.
+  bool is_scratch = false;
 
   ops::operation op = ops::operation::add;
   ops::options options;
@@ -85,6 +99,13 @@ struct function {
   }
 
   [[nodiscard]] node& operator[](value_id id) { return nodes[static_cast<std::size_t>(id)]; }
+
+  [[nodiscard]] value_id size() const { return static_cast<value_id>(nodes.size()); }
+
+  value_id add(node made) {
+    nodes.push_back(std::move(made));
+    return size() - 1;
+  }
 };
 
 struct global {
@@ -98,11 +119,13 @@ struct global {
 };
 
 /// What a typed parameter or global says of its ordinal: the name of its backend, such as "opencl".
+/// `any_of` gives one for each of its backends, in their order.
 struct device_hint {
   int ordinal = 0;
   std::string backend;
 };
 
+/// A function calls only those before it, and none that reads or updates state.
 struct module {
   std::vector<global> globals;
   std::vector<function> functions;

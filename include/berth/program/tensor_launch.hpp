@@ -1,0 +1,117 @@
+// The user's own kernels as steps of a captured function.
+#pragma once
+
+#include <berth/program/tensor.hpp>
+#include <berth/runtime/launch_types.hpp>
+#include <berth/runtime/typed_launch.hpp>
+
+#include <cstddef>
+#include <memory>
+#include <type_traits>
+#include <vector>
+
+namespace berth {
+namespace detail {
+
+template <class X>
+consteval auto classify_captured_argument() {
+  using plain = std::remove_cvref_t<X>;
+  if constexpr (std::is_same_v<plain, dimension>) {
+    return scalar_parameter<std::int64_t>{};
+  } else if constexpr (Buffer<X>) {
+    return invalid_parameter{};
+  } else if constexpr (!Tensor<X>) {
+    return parameter_for<X>{};
+  } else if constexpr (plain::rank == 0) {
+    return scalar_parameter<canonical_t<typename plain::value_type>>{};
+  } else if constexpr (std::is_same_v<X, plain&>) {
+    return view_parameter<typename plain::value_type, plain::rank, false>{};
+  } else {
+    return view_parameter<const typename plain::value_type, plain::rank, false>{};
+  }
+}
+
+template <class X>
+using captured_parameter = decltype(classify_captured_argument<X>());
+
+template <class X>
+void add_kernel_operands(const capture_step& step, std::vector<graph::value_id>& ids, const X& x) {
+  if constexpr (Tensor<X>) {
+    ids.push_back(value_of_tensor(step, x));
+  } else if constexpr (std::is_same_v<X, dimension>) {
+    ids.push_back(step.builder().size(x, step.where));
+  } else if constexpr (!is_constant<X>) {
+    const tensor_type type{parameter_for<X>::description.type, {}};
+    for (const bits_of_argument<X> bits{x}; const std::uint64_t word : bits.words) {
+      ids.push_back(step.builder().fill_with_bits(type, word, step.where));
+    }
+  }
+}
+
+template <class Kernel, int Rank, class... Arguments>
+void capture_launch(const Kernel& code, const with_site<shape<Rank>>& range,
+                    Arguments&&... arguments) {
+  using types = signature<typename Kernel::body, Kernel::is_exact, Rank, reductions<>,
+                          captured_parameter<Arguments>...>;
+  if constexpr ((std::is_same_v<captured_parameter<Arguments>, invalid_parameter> || ...)) {
+    static_assert(never<Kernel>,
+                  "berth: in a captured function, a kernel's argument is a tensor, a dimension, a "
+                  "number, a berth::constant or a plain struct. Make a buffer a parameter first.");
+  } else if constexpr (!(Tensor<Arguments> || ...)) {
+    static_assert(never<Kernel>, "berth: a launch in a captured function needs a tensor.");
+  } else if constexpr (!types::template is_callable<symbols>) {
+    rules::enforce(rules::arguments_match<never<Kernel>>{});
+  } else {
+    auto traced = std::make_shared<ir::function>();
+    traced->name = code.name();
+    trace<types>(*traced);
+
+    const capture_step step = step_of(first_tensor(arguments...), range.where);
+    std::vector<graph::value_id> before;
+    (add_kernel_operands(step, before, arguments), ...);
+    const std::vector<graph::value_id> after =
+        step.builder().kernel(std::move(traced), range.value.sizes(), before, step.where);
+
+    std::size_t slot = 0;
+    const auto rebind = [&]<class X>(X&& x) {
+      using plain = std::remove_cvref_t<X>;
+      if constexpr (Tensor<X> && std::is_same_v<X, plain&>) {
+        if (after[slot] != before[slot]) x = tensor_access::make<plain>(step.handle(after[slot]));
+      }
+      slot += captured_parameter<X>::slots;
+    };
+    (rebind(std::forward<Arguments>(arguments)), ...);
+  }
+}
+
+}  // namespace detail
+
+/// As an executor's launch. A tensor that the kernel writes must be a variable that is not const,
+/// and stands for the new value afterwards. A dimension or a tensor of rank 0 arrives as a scalar.
+template <class Body, bool Exact, class... Arguments>
+void launch(const kernel<Body, Exact>& code, detail::with_site<shape<1>> range,
+            Arguments&&... arguments) {
+  detail::capture_launch(code, range, std::forward<Arguments>(arguments)...);
+}
+
+// One for each rank, since the conversion that notes the caller's line prevents deduction.
+
+template <class Body, bool Exact, class... Arguments>
+void launch(const kernel<Body, Exact>& code, detail::with_site<shape<2>> range,
+            Arguments&&... arguments) {
+  detail::capture_launch(code, range, std::forward<Arguments>(arguments)...);
+}
+
+template <class Body, bool Exact, class... Arguments>
+void launch(const kernel<Body, Exact>& code, detail::with_site<shape<3>> range,
+            Arguments&&... arguments) {
+  detail::capture_launch(code, range, std::forward<Arguments>(arguments)...);
+}
+
+template <class Body, bool Exact, class... Arguments>
+void launch(const kernel<Body, Exact>& code, detail::with_site<shape<4>> range,
+            Arguments&&... arguments) {
+  detail::capture_launch(code, range, std::forward<Arguments>(arguments)...);
+}
+
+}  // namespace berth

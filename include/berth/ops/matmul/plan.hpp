@@ -15,6 +15,11 @@ namespace berth::detail {
 
 enum class matmul_method : std::uint8_t { items, tiles, dots };
 
+constexpr const char* kernel_name(matmul_method method) {
+  if (method == matmul_method::tiles) return matmul_by_tiles.name();
+  return method == matmul_method::dots ? matmul_by_dots.name() : matmul_by_items.name();
+}
+
 /// With the element types, this is all that the IR depends on.
 struct matmul_variant {
   matmul_method method = matmul_method::items;
@@ -35,7 +40,7 @@ struct matmul_plan {
 };
 
 template <class Size>
-std::int64_t at_most(const Size& size) {
+std::int64_t upper_limit(const Size& size) {
   if constexpr (std::is_integral_v<Size>) {
     return size;
   } else {
@@ -54,9 +59,9 @@ matmul_plan<Size> plan_matmul(const matmul_view<Size>& left, const matmul_view<S
   if (!is_for_gpu) return plan;
   const bool is_left_turned = form.left.strides[3] != Size{1};
   const bool is_right_turned = form.right.strides[2] == Size{1};
-  const bool is_deep = at_most(form.left.extents[3]) >= 2 * matmul_tile;
-  if (at_most(form.result.extents[2]) >= matmul_side &&
-      at_most(form.result.extents[3]) >= matmul_side) {
+  const bool is_deep = upper_limit(form.left.extents[3]) >= 2 * matmul_tile;
+  if (upper_limit(form.result.extents[2]) >= matmul_side &&
+      upper_limit(form.result.extents[3]) >= matmul_side) {
     plan.variant = {matmul_method::tiles, options.exact, is_left_turned, is_right_turned};
     plan.steps = {1, 1, matmul_tile, matmul_tile};
   } else if (!options.exact && is_deep && !is_left_turned && is_right_turned) {
@@ -71,7 +76,7 @@ using matmul_signature =
               view_parameter<const Right, 4, true>, view_parameter<Result, 4, true>, More...>;
 
 template <class Stored>
-ir::value_id widened(symbol loaded) {
+ir::value_id float_of_load(symbol loaded) {
   return cast<float>(value<symbols, Stored, spread::varying>{loaded}).raw.id;
 }
 
@@ -82,8 +87,8 @@ inline ir::value_id reload(builder& out, ir::instruction step, ir::value_id* ope
   if (step.code == ir::opcode::load_or)
     operands[count - 1] = symbol_writer::leaf(&out, ir::opcode::constant, stored, 0).id;
   const symbol loaded{&out, out.add(step, operands, count)};
-  if (stored == scalar_type::half) return widened<half>(loaded);
-  return stored == scalar_type::bfloat16 ? widened<bfloat16>(loaded) : loaded.id;
+  if (stored == scalar_type::half) return float_of_load<half>(loaded);
+  return stored == scalar_type::bfloat16 ? float_of_load<bfloat16>(loaded) : loaded.id;
 }
 
 /// Each kernel is traced for floats alone, and rewritten for the other types: their only constant
@@ -97,14 +102,12 @@ BERTH_DETAIL_COLD ir::function matmul_kernel(scalar_type left, scalar_type right
   if (variant.method == matmul_method::tiles) {
     using flag = scalar_parameter<bool>;
     trace<matmul_signature<decltype(matmul_by_tiles), float, float, float, flag, flag>>(model);
-    made.name = matmul_by_tiles.name();
   } else if (variant.method == matmul_method::dots) {
     trace<matmul_signature<decltype(matmul_by_dots), float, float, float>>(model);
-    made.name = matmul_by_dots.name();
   } else {
     trace<matmul_signature<decltype(matmul_by_items), float, float, float>>(model);
-    made.name = matmul_by_items.name();
   }
+  made.name = kernel_name(variant.method);
   made.rank = model.rank;
   made.group = model.group;
   made.fast_math = !variant.is_exact && is_real(types[2]);

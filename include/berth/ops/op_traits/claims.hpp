@@ -141,47 +141,54 @@ constexpr claim claim_of() {
   }
 }
 
-template <class X, std::size_t... Ops>
-constexpr std::size_t gather_claims(claim* out, std::index_sequence<Ops...>) {
+/// Collects claims into `out`, or only counts them if that is null.
+template <std::size_t... Ops>
+struct claim_gatherer {
+  claim* out = nullptr;
   std::size_t count = 0;
-  const auto add = [&]<ops::operation Op>(std::integral_constant<ops::operation, Op>) {
+
+  template <class... X>
+  constexpr std::size_t gather(backend_list<X...>) {
+    (gather_from<X>(), ...);
+    return count;
+  }
+
+  template <class X>
+  constexpr void gather_from() {
+    if constexpr (is_choice<X>) {
+      gather(typename choices<X>::type{});
+    } else {
+      (add<X, static_cast<ops::operation>(Ops)>(), ...);
+    }
+  }
+
+  template <class X, ops::operation Op>
+  constexpr void add() {
     if constexpr (claims_operation<X, Op>) {
       if (out != nullptr) out[count] = claim_of<X, Op>();
       ++count;
     }
-  };
-  (add(std::integral_constant<ops::operation, static_cast<ops::operation>(Ops)>{}), ...);
-  return count;
-}
+  }
+};
 
-/// Returns how many there are, and writes them unless `out` is null.
-template <class... X>
-constexpr std::size_t gather_claims(claim* out, backend_list<X...>) {
-  using every = std::make_index_sequence<static_cast<std::size_t>(ops::last_operation) + 1>;
-  std::size_t count = 0;
-  const auto add = [&]<class One>(std::type_identity<One>) {
-    claim* const next = out == nullptr ? nullptr : out + count;
-    if constexpr (is_choice<One>) {
-      count += gather_claims(next, typename choices<One>::type{});
-    } else {
-      count += gather_claims<One>(next, every{});
-    }
-  };
-  (add(std::type_identity<X>{}), ...);
-  return count;
-}
-
-template <class... X>
-inline constexpr auto claim_table = [] {
-  std::array<claim, gather_claims(nullptr, backend_list<X...>{})> made{};
-  gather_claims(made.data(), backend_list<X...>{});
+template <class... X, std::size_t... Ops>
+constexpr auto gathered_claims(std::index_sequence<Ops...>) {
+  std::array<claim, claim_gatherer<Ops...>{}.gather(backend_list<X...>{})> made{};
+  claim_gatherer<Ops...>{made.data()}.gather(backend_list<X...>{});
   return made;
-}();
+}
 
 /// Each type is a backend, an `any_of` or a library.
+template <ops::operation Op, class... X>
+inline constexpr auto claims_for =
+    gathered_claims<X...>(std::index_sequence<static_cast<std::size_t>(Op)>{});
+
+/// The same for all operations.
 template <class... X>
 std::span<const claim> claims_of() {
-  return claim_table<X...>;
+  constexpr std::size_t count = static_cast<std::size_t>(ops::last_operation) + 1;
+  static constexpr auto table = gathered_claims<X...>(std::make_index_sequence<count>{});
+  return table;
 }
 
 }  // namespace berth::detail

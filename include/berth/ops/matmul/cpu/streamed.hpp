@@ -1,0 +1,200 @@
+// A few rows times a large matrix. Memory is the limit, so that is read once, where it lies.
+#pragma once
+
+#include <berth/ops/matmul/cpu/crew.hpp>
+#include <berth/ops/matmul/cpu/matrix.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+namespace berth::detail {
+inline namespace BERTH_DETAIL_ISA {
+
+// With more rows on the left, copying the right pays.
+inline constexpr std::int64_t most_rows_by_rows = 12;
+inline constexpr std::int64_t most_rows_by_columns = 6;
+
+/// A task has this many columns of the left in its own memory at a time.
+inline constexpr std::int64_t streamed_depth = 1536;
+
+/// It may lie past the matrix, so it is reckoned as a number.
+BERTH_DETAIL_INLINE void prefetch_beyond(const void* place, std::int64_t bytes) {
+  __builtin_prefetch(pointer_to(reinterpret_cast<address>(place) + static_cast<address>(bytes)));
+}
+
+/// Adds multiples of `Depth` rows of `b` to each of `count` rows of sums.
+template <class Real, class Stored, int Depth>
+void add_rows(const Real* factors, std::int64_t count, const host_matrix b, Real* sums,
+              std::int64_t pitch) {
+  constexpr int lanes = lanes_in_register<Real>;
+  const Stored* const first = b.at<Stored>(0, 0);
+  const std::int64_t ahead = Depth * b.row_stride * std::int64_t{sizeof(Stored)};
+  std::int64_t column = 0;
+  for (; column + 2 * lanes <= b.columns; column += 2 * lanes) {
+    vector<Real> low[Depth];
+    vector<Real> high[Depth];
+#pragma GCC unroll 8
+    for (int k = 0; k < Depth; ++k) {
+      const Stored* const place = first + k * b.row_stride + column;
+      prefetch_beyond(place, ahead);
+      low[k] = read_register(place);
+      high[k] = read_register(place + lanes);
+    }
+    for (std::int64_t row = 0; row < count; ++row) {
+      Real* const place = sums + row * pitch + column;
+      vector<Real> low_sum = read_register(place);
+      vector<Real> high_sum = read_register(place + lanes);
+#pragma GCC unroll 8
+      for (int k = 0; k < Depth; ++k) {
+        const vector<Real> factor = in_each_lane(factors[row * streamed_depth + k]);
+        low_sum = add_product<Real>(low_sum, factor, low[k]);
+        high_sum = add_product<Real>(high_sum, factor, high[k]);
+      }
+      write_register(place, low_sum);
+      write_register(place + lanes, high_sum);
+    }
+  }
+  for (; column < b.columns; ++column) {
+    for (int k = 0; k < Depth; ++k) {
+      const Real element = cast<Real>(first[k * b.row_stride + column]);
+      for (std::int64_t row = 0; row < count; ++row) {
+        sums[row * pitch + column] += factors[row * streamed_depth + k] * element;
+      }
+    }
+  }
+}
+
+/// `sums` becomes `a` times `b`, whose rows are contiguous.
+template <class Real, class Stored>
+void sum_rows(const host_matrix& a, const host_matrix& b, Real* factors, Real* sums,
+              std::int64_t pitch) {
+  constexpr int together = 6;
+  std::memset(sums, 0, static_cast<std::size_t>(a.rows * pitch) * sizeof(Real));
+  for (std::int64_t done = 0; done < b.rows; done += streamed_depth) {
+    const host_matrix part = a.block(0, done, a.rows, streamed_depth);
+    copy_matrix<Real>(part, {factors, streamed_depth});
+    std::int64_t k = 0;
+    for (; k + together <= part.columns; k += together) {
+      const host_matrix rows = b.block(done + k, 0, together, b.columns);
+      add_rows<Real, Stored, together>(factors + k, a.rows, rows, sums, pitch);
+    }
+    for (; k < part.columns; ++k) {
+      const host_matrix row = b.block(done + k, 0, 1, b.columns);
+      add_rows<Real, Stored, 1>(factors + k, a.rows, row, sums, pitch);
+    }
+  }
+}
+
+/// For a right whose rows are contiguous. A task reads long runs of them. If that leaves too few
+/// tasks, each takes only some of the rows, and their sums are added afterwards.
+template <class Real>
+void multiply_by_rows(const crew& team, const host_matrix& a, const host_matrix& b,
+                      const host_matrix& c) {
+  constexpr std::int64_t most_sums = (16 << 10) / sizeof(Real);
+  static_assert((most_rows_by_rows * streamed_depth + most_sums) * sizeof(Real) <= crew::own_bytes);
+  const std::int64_t width = even_part(b.columns, most_sums / a.rows / 32 * 32, 32);
+  const std::int64_t bands = count_parts(b.columns, width);
+  const std::int64_t sums_size = a.rows * width;
+  const std::int64_t wanted = team.threads() == 1 ? 1 : count_parts(2 * team.threads(), bands);
+  const std::int64_t cuts = lesser_of(wanted, 1 + team.common_size<Real>() / 2 / sums_size / bands);
+  const std::int64_t depth = count_parts(b.rows, cuts * 48) * 48;
+  const std::int64_t parts = count_parts(b.rows, depth);
+
+  team.share(bands * parts, [&](std::int64_t task, std::byte* own) {
+    const std::int64_t left = task / parts * width;
+    const std::int64_t top = task % parts * depth;
+    auto* const factors = reinterpret_cast<Real*>(own);
+    Real* const sums =
+        parts > 1 ? team.common<Real>() + task * sums_size : factors + a.rows * streamed_depth;
+    visit_stored<Real>(b, [&]<class Stored>(Stored) {
+      sum_rows<Real, Stored>(a.block(0, top, a.rows, depth), b.block(top, left, depth, width),
+                             factors, sums, width);
+    });
+    if (parts == 1) store_matrix(sums, width, c.block(0, left, c.rows, width));
+  });
+  for (std::int64_t band = 0; parts > 1 && band < bands; ++band) {
+    Real* const total = team.common<Real>() + band * parts * sums_size;
+    for (std::int64_t at = 0; at < sums_size; at += lanes_in_register<Real>) {
+      vector<Real> sum = read_register(total + at);
+      for (std::int64_t part = 1; part < parts; ++part) {
+        sum += read_register(total + part * sums_size + at);
+      }
+      write_register(total + at, sum);
+    }
+    store_matrix(total, width, c.block(0, band * width, c.rows, width));
+  }
+}
+
+/// One row times `Count` contiguous columns.
+template <class Real, class Stored, int Count>
+void dot_columns(const Real* factors, const host_matrix b, Real* out, std::int64_t out_stride,
+                 bool is_first) {
+  constexpr int lanes = lanes_in_register<Real>;
+  const Stored* const first = b.at<Stored>(0, 0);
+  const std::int64_t ahead = Count * b.column_stride * std::int64_t{sizeof(Stored)};
+  vector<Real> low[Count]{};
+  vector<Real> high[Count]{};
+  std::int64_t done = 0;
+  for (; done + 2 * lanes <= b.rows; done += 2 * lanes) {
+    const vector<Real> low_factors = read_register(factors + done);
+    const vector<Real> high_factors = read_register(factors + done + lanes);
+#pragma GCC unroll 8
+    for (int column = 0; column < Count; ++column) {
+      const Stored* const place = first + column * b.column_stride + done;
+      prefetch_beyond(place, ahead);
+      low[column] = add_product<Real>(low[column], low_factors, read_register(place));
+      high[column] = add_product<Real>(high[column], high_factors, read_register(place + lanes));
+    }
+  }
+#pragma GCC unroll 8
+  for (int column = 0; column < Count; ++column) {
+    const vector<Real> both = low[column] + high[column];
+    Real sum = is_first ? 0 : out[column * out_stride];
+#pragma GCC unroll 16
+    for (int lane = 0; lane < lanes; ++lane) {
+      sum += both[lane];
+    }
+    for (std::int64_t k = done; k < b.rows; ++k) {
+      sum += factors[k] * cast<Real>(first[column * b.column_stride + k]);
+    }
+    out[column * out_stride] = sum;
+  }
+}
+
+template <class Real, class Stored>
+void dot_band(const Real* factors, const host_matrix& b, const host_matrix& c, bool is_first) {
+  constexpr int together = 4;
+  for (std::int64_t left = 0; left < b.columns;) {
+    const bool is_full = left + together <= b.columns;
+    const auto dot = is_full ? &dot_columns<Real, Stored, together> : &dot_columns<Real, Stored, 1>;
+    const host_matrix columns = b.block(0, left, b.rows, together);
+    for (std::int64_t row = 0; row < c.rows; ++row) {
+      dot(factors + row * b.rows, columns, c.at<Real>(row, left), c.column_stride, is_first);
+    }
+    left += is_full ? together : 1;
+  }
+}
+
+/// For a right whose columns are contiguous.
+template <class Real>
+void multiply_by_columns(const crew& team, const host_matrix& a, const host_matrix& b,
+                         const host_matrix& c) {
+  const std::int64_t room = crew::own_bytes / std::int64_t{sizeof(Real)} / a.rows;
+  const std::int64_t depth = even_part(b.rows, room / 32 * 32, 32);
+  const std::int64_t tasks = team.threads() == 1 ? 1 : 8 * team.threads();
+  const std::int64_t width = count_parts(b.columns, 4 * tasks) * 4;
+  team.share(count_parts(b.columns, width), [&](std::int64_t task, std::byte* own) {
+    auto* const factors = reinterpret_cast<Real*>(own);
+    for (std::int64_t done = 0; done < b.rows; done += depth) {
+      const host_matrix band = b.block(done, task * width, depth, width);
+      copy_matrix<Real>(a.block(0, done, a.rows, depth), {factors, band.rows});
+      visit_stored<Real>(b, [&]<class Stored>(Stored) {
+        dot_band<Real, Stored>(factors, band, c.block(0, task * width, c.rows, width), done == 0);
+      });
+    }
+  });
+}
+
+}  // namespace BERTH_DETAIL_ISA
+}  // namespace berth::detail

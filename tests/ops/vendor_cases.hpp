@@ -1,0 +1,95 @@
+// CBLAS as it is installed, cuBLAS on a stand-in, and our declarations against the real headers.
+#pragma once
+
+#include <berth/ops/cblas.hpp>
+#include <berth/ops/cublas.hpp>
+
+#include <cstdio>
+#include <cstdlib>
+#include <type_traits>
+
+#include "ops/matmul_support.hpp"
+#include "ops/same_call.hpp"
+#include "support/cuda.hpp"
+
+#if __has_include(<cblas.h>)
+#include <cblas.h>
+#endif
+
+namespace vendor_cases {
+
+using namespace berth;
+using test::counting;
+using test::floats;
+using test::host;
+
+inline void skip(const char* what, const char* reason) {
+  if (!detail::environment_value("CI").empty()) FAIL_CHECK("CI needs " << what << ": " << reason);
+  std::printf("berth skipped: %s (%s)\n", what, reason);
+}
+
+TEST_CASE("a missing library is named, with the way to give another") {
+  struct functions {
+    explicit functions(const std::string& name) { detail::shared_library{name}.bind(gemm, "gemm"); }
+
+    void (*gemm)() = nullptr;
+  };
+  const auto open = [] {
+    detail::vendor_library<functions>("NO_BLAS", {"libnone.so.9", "libm.so.6"});
+  };
+  test::check_error(
+      errc::no_device,
+      {"libnone.so.9 could not be loaded", "libm.so.6 lacks the function gemm", "NO_BLAS"}, open);
+}
+
+TEST_CASE("our declarations of CBLAS are those of cblas.h") {
+#if __has_include(<cblas.h>)
+  using ours = detail::cblas_functions;
+  STATIC_REQUIRE(test::same_call<ours::gemm<float>, decltype(cblas_sgemm)>);
+  STATIC_REQUIRE(test::same_call<ours::gemm<double>, decltype(cblas_dgemm)>);
+  STATIC_REQUIRE(test::same_call<ours::gemv<float>, decltype(cblas_sgemv)>);
+  STATIC_REQUIRE(test::same_call<ours::gemv<double>, decltype(cblas_dgemv)>);
+  STATIC_REQUIRE(ours::row_major == CblasRowMajor);
+  STATIC_REQUIRE(ours::as_stored == CblasNoTrans);
+  STATIC_REQUIRE(ours::transposed == CblasTrans);
+#else
+  skip("cblas.h", "install libopenblas-dev");
+#endif
+}
+
+TEST_CASE("CBLAS multiplies every layout that it has, and leaves the exact mode") {
+  try {
+    op_traits<cblas, ops::operation::matmul>::open();
+  } catch (const error& missing) {
+    return skip("cblas", missing.what());
+  }
+  executor<host> ex;
+  const auto a = counting<host>(ex, extent{2, 3});
+  const auto product = berth::ops::matmul<berth::cblas>(a, a, {.transpose_right = true});
+  CHECK(ex.read(product) == floats{14, 32, 32, 77});
+  test::check_error(errc::unsupported, {"'cblas' cannot do the exact matmul"},
+                    [&] { (void)ops::matmul<cblas>(a, a.transpose(), {.exact = true}); });
+  CHECK(berth::testing::check_claimed_matmul<cblas>(queue<host>{ex}, {400, 20'000}) > 120);
+}
+
+TEST_CASE("cuBLAS is called in the stream's order, with one handle for each device") {
+  const test::cuda_stand_in driver;
+  if (!driver) return;
+  if (detail::environment_value("BERTH_CUBLAS_LIBRARY").empty())
+    return skip("cublas", "its stand-in needs cublas_v2.h");
+  using gpu = affinity<1, cuda>;
+  executor<gpu> ex{"cuda://1"};
+  CHECK(testing::check_claimed_matmul<cublas>(queue<gpu>{ex}, {200, 3'000}) > 60);
+  CHECK(driver->count("cublasCreate") == 1);
+
+  const auto v = counting<gpu>(ex, extent{3});
+  driver->now.failing_call = "cublasGemm";
+  driver->now.failure = 1;
+  test::check_error(errc::device_failed,
+                    {"matmul by cublas on device 1 (cuda://1)",
+                     "could not multiply: CUBLAS_STATUS_EXECUTION_FAILED"},
+                    [&] { (void)ex.read(ops::matmul<cublas>(v, v)); });
+  CHECK(ex.read(ops::matmul<cublas>(v, v)) == floats{14});
+}
+
+}  // namespace vendor_cases

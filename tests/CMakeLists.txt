@@ -1,7 +1,9 @@
 # Each FOLDER/NAME_test.cpp is a program and a test, FOLDER_NAME_test, with the label FOLDER.
 
 set(BERTH_TEST_OPTIMIZATION -O1 CACHE STRING "For the tests, when there is no build type")
-option(BERTH_QUICK_BUILD "Compile the runtime once, and the programs as the tests are" OFF)
+option(BERTH_QUICK_BUILD "Compile the runtime once, and optimize the programs little" OFF)
+set(BERTH_TEST_MAIN "" CACHE FILEPATH "The object of support/main.cpp, if builds share one")
+set(BERTH_TEST_CACHES ${PROJECT_BINARY_DIR}/caches CACHE PATH "Where tests keep built kernels")
 set(BERTH_CATCH2_PREFIX "" CACHE PATH "Take Catch2 from here, and from nowhere else")
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -10,12 +12,11 @@ endif()
 
 # Tests see two PoCL devices, and touch no cache of the user's.
 function(berth_add_test name label)
-  set(caches ${PROJECT_BINARY_DIR}/caches)
-  file(MAKE_DIRECTORY ${caches}/pocl)
+  file(MAKE_DIRECTORY ${BERTH_TEST_CACHES}/pocl)
   set(environment
       "POCL_DEVICES=pthread pthread"
-      "POCL_CACHE_DIR=${caches}/pocl"
-      "BERTH_CACHE_DIR=${caches}/berth")
+      "POCL_CACHE_DIR=${BERTH_TEST_CACHES}/pocl"
+      "BERTH_CACHE_DIR=${BERTH_TEST_CACHES}/berth")
   add_test(NAME ${name} COMMAND ${ARGN})
   set_tests_properties(${name} PROPERTIES
     LABELS ${label}
@@ -25,56 +26,20 @@ function(berth_add_test name label)
 endfunction()
 
 include(support/python.cmake)
+include(support/quick_build.cmake)
 add_subdirectory(cuda_stand_in)
-
-# For a build that is only there to be tested. tests/project/ and examples/acme still take the
-# headers alone, as users do.
-if(BERTH_QUICK_BUILD)
-  add_library(compiled_once STATIC support/compiled_once.cpp)
-  target_link_libraries(compiled_once PUBLIC berth::berth)
-  target_compile_definitions(compiled_once PUBLIC BERTH_QUICK_BUILD)
-  set(once_header ${CMAKE_CURRENT_SOURCE_DIR}/support/compiled_once.hpp)
-endif()
-
-# Each support/once/NAME.hpp lists more of what a quick build compiles once, and is the library
-# once_NAME. A test includes the header, and is linked by berth_compile_once(TARGET NAME...).
-file(GLOB once_lists CONFIGURE_DEPENDS support/once/*.hpp)
-foreach(list IN LISTS once_lists)
-  if(NOT BERTH_QUICK_BUILD)
-    break()
-  endif()
-  cmake_path(GET list STEM name)
-  string(TOUPPER ${name} upper_name)
-  file(CONFIGURE OUTPUT once_${name}.cpp CONTENT
-       "#include \"${once_header}\"\n#define BERTH_ONCE_${upper_name}\n#include \"${list}\"\n")
-  add_library(once_${name} STATIC ${CMAKE_CURRENT_BINARY_DIR}/once_${name}.cpp)
-  target_link_libraries(once_${name} PUBLIC compiled_once)
-endforeach()
-
-function(berth_compile_once target)
-  foreach(name IN LISTS ARGN)
-    target_link_libraries(${target} PRIVATE $<TARGET_NAME_IF_EXISTS:once_${name}>)
-  endforeach()
-endfunction()
-
 add_subdirectory(project)
 if(BERTH_BUILD_PROGRAMS)
   add_subdirectory(examples)
 endif()
 
 if(BERTH_QUICK_BUILD AND BERTH_BUILD_PROGRAMS)
-  file(CONFIGURE OUTPUT program_headers.cpp CONTENT "")
-  add_library(program_headers OBJECT ${CMAKE_CURRENT_BINARY_DIR}/program_headers.cpp)
-  target_link_libraries(program_headers PRIVATE compiled_once)
-  target_precompile_headers(program_headers PRIVATE ${once_header})
-  foreach(program berth-bench berth-bench-cuda berth-conformance berth-devices compile_ahead
-                  conjugate_gradient denoise groups saxpy tutorial two_devices ways_out)
-    if(TARGET ${program})
-      target_compile_options(${program} PRIVATE ${BERTH_TEST_OPTIMIZATION})
-      target_link_libraries(${program} PRIVATE compiled_once)
-      target_precompile_headers(${program} REUSE_FROM program_headers)
-    endif()
-  endforeach()
+  # These would take longer to optimize than they take to run.
+  build_quickly(plain_programs -O0 TARGETS
+    berth-bench berth-bench-cuda berth-build-cost berth-conformance berth-devices compile_ahead groups
+    saxpy tutorial two_devices ways_out)
+  target_compile_options(berth-riscv PRIVATE -O0)
+  build_quickly(computing_programs ${BERTH_TEST_OPTIMIZATION} TARGETS conjugate_gradient denoise)
 endif()
 
 # Catch2 3 is a library with a CMake package. Of 2.13, the one header is enough.
@@ -107,9 +72,14 @@ else()
 endif()
 
 # Optimizing Catch2's own code would take longer than it could ever save.
-add_library(test_main OBJECT support/main.cpp)
-target_link_libraries(test_main PUBLIC test_settings)
-target_compile_options(test_main PRIVATE -O0)
+if(BERTH_TEST_MAIN)
+  add_library(test_main INTERFACE)
+  target_link_libraries(test_main INTERFACE test_settings ${BERTH_TEST_MAIN})
+else()
+  add_library(test_main OBJECT support/main.cpp)
+  target_link_libraries(test_main PUBLIC test_settings)
+  target_compile_options(test_main PRIVATE -O0)
+endif()
 
 # Every test would otherwise spend seconds on parsing the same headers.
 file(CONFIGURE OUTPUT test_headers.cpp CONTENT "")

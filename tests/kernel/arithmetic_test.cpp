@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdint>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -192,9 +193,18 @@ std::string mistakes(const std::vector<T>& values, const std::vector<int64_t>& w
 
 }  // namespace
 
-TEMPLATE_TEST_CASE("each operation and conversion follows the rules at the edges of its type", "",
-                   int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t, float,
-                   double) {
+// Each type takes seconds to optimize, so builds with different flags may divide the integers.
+#if !defined(BERTH_TEST_HALF)
+using types = std::tuple<int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t,
+                         float, double>;
+#elif BERTH_TEST_HALF == 0
+using types = std::tuple<int8_t, uint16_t, int32_t, uint64_t, float, double>;
+#else
+using types = std::tuple<uint8_t, int16_t, uint32_t, int64_t, float, double>;
+#endif
+
+TEMPLATE_LIST_TEST_CASE("each operation and conversion follows the rules at the edges of its type",
+                        "", types) {
   const std::vector<TestType> values = edge_values<TestType>();
   const std::size_t count = values.size();
   std::vector<TestType> by_row;

@@ -18,7 +18,11 @@ namespace {
 template <class T>
 using limits = std::numeric_limits<T>;
 
+#if defined(BERTH_DETAIL_MEMORY_SANITIZER)
+constexpr int samples = 2'000;
+#else
 constexpr int samples = 40'000;
+#endif
 
 /// The error in units of the last place of `exact`. A wrong sign, NaN or infinity is an infinite
 /// error, though a result next to overflow may fall on either side.

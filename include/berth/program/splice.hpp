@@ -2,38 +2,15 @@
 #pragma once
 
 #include <berth/program/origin.hpp>
+#include <berth/program/per_value.hpp>
 #include <berth/program/size_binding.hpp>
 
 #include <cstddef>
+#include <string>
 #include <utility>
 #include <vector>
 
 namespace berth::detail {
-
-/// For each node of an old function, the value of the new one that stands for it.
-class value_map {
-public:
-  explicit value_map(const graph::function& old) : ids_(old.nodes.size(), -1) {}
-
-  graph::value_id& operator[](graph::value_id id) { return ids_[static_cast<std::size_t>(id)]; }
-
-  void apply(std::vector<graph::value_id>& ids) {
-    for (graph::value_id& id : ids) {
-      id = (*this)[id];
-    }
-  }
-
-  /// To what the function gives and keeps.
-  void apply_to_ends(graph::function& whole) {
-    apply(whole.results);
-    for (graph::update& each : whole.updates) {
-      each.value = (*this)[each.value];
-    }
-  }
-
-private:
-  std::vector<graph::value_id> ids_;
-};
 
 /// The same value, whose users run on `ordinal`. Planning drops the node if nothing must move.
 inline graph::value_id held_on(graph::function& whole, graph::value_id id, int ordinal,

@@ -1,0 +1,5 @@
+// Capture, verification and the passes. They share a program, which spares each the same headers.
+#include "support/once/frontend.hpp"
+
+// The cases come second, so that they see what is compiled once.
+#include "planning_cases.hpp"

@@ -1,7 +1,7 @@
 // A module as MLIR text, which IREE compiles. docs/mlir.md says what becomes of each part.
 #pragma once
 
-#include <berth/program/graph.hpp>
+#include <berth/program/frontend.hpp>
 #include <berth/program/mlir/function.hpp>
 
 #include <algorithm>
@@ -38,7 +38,7 @@ inline std::string global_line(const graph::module& all, const graph::global& ea
 
 BERTH_DETAIL_ROOT std::string mlir_text(const graph::module& given) {
   const bool is_placed = mlir::names_a_device(given);
-  const graph::module planned = given;
+  const graph::module planned = graph::run_frontend(given, {.pipeline = "plan-devices"});
   std::string out = "module @module {\n";
   for (const graph::global& each : planned.globals) {
     out += mlir::global_line(planned, each, is_placed);

@@ -3,6 +3,9 @@
 
 #include <berth/program/mlir.hpp>
 
+#include "frontend.hpp"
+#include "ops.hpp"
+
 #ifdef BERTH_QUICK_BUILD
 #ifdef BERTH_ONCE_MLIR
 #define BERTH_MLIR_EXTERN

@@ -1,19 +1,21 @@
 // Each element-wise operation as a formula.
 #pragma once
 
-#include <berth/ops/operation.hpp>
+#include <berth/ops/traced.hpp>
 #include <berth/program/mlir/arithmetic.hpp>
-#include <berth/program/mlir/doubles.hpp>
 
 #include <span>
 #include <vector>
 
 namespace berth::detail::mlir {
 
-/// exp, log, sin, cos, tanh, erf or pow.
+/// exp, log, sin, cos, tanh, erf or pow. IREE has no library for doubles, so they get berth's own.
 inline scalar_value transcendental(arithmetic& math, ops::operation op,
                                    std::span<const scalar_value> x) {
-  if (x[0].type == scalar_type::float64) return math.stored_by(function_of_doubles(op), x);
+  if (x[0].type == scalar_type::float64) {
+    const std::vector<scalar_type> types(x.size(), x[0].type);
+    return math.stored_by(elementwise_ir(op, types, x[0].type), x);
+  }
   if (op == ops::operation::pow) return math.call("math.powf", x[0], x[1]);
   return math.call(text({"math.", ops::name_of(op)}).c_str(), x[0]);
 }
@@ -33,15 +35,11 @@ inline scalar_value gelu(arithmetic& math, const scalar_value& x, bool by_tanh) 
 
 /// The caller converts the result to the operation's type.
 inline scalar_value elementwise(arithmetic& math, ops::operation op,
-                                std::span<const scalar_value> operands) {
+                                std::span<const scalar_value> x) {
   using enum ops::operation;
   using ir::opcode;
-  if (op == cast) return operands[0];
-  if (op == select) return math.select(operands[0], operands[1], operands[2]);
-  std::vector<scalar_value> x;
-  for (const scalar_value& operand : operands) {
-    x.push_back(math.convert(operand, widened(operand.type)));
-  }
+  if (op == cast) return x[0];
+  if (op == select) return math.select(x[0], x[1], x[2]);
   const auto shifted = [op](ops::operation first, opcode its_code) {
     return static_cast<opcode>(static_cast<int>(its_code) + static_cast<int>(op) -
                                static_cast<int>(first));

@@ -1,10 +1,10 @@
 // One function of a module whose devices are planned, as a `func.func`.
 #pragma once
 
-#include <berth/program/graph.hpp>
 #include <berth/program/mlir/elementwise.hpp>
 #include <berth/program/mlir/movement.hpp>
 #include <berth/program/mlir/reductions.hpp>
+#include <berth/program/origin.hpp>
 
 #include <algorithm>
 #include <string>
@@ -22,12 +22,6 @@ inline std::string global_symbol(const graph::module& all, const std::string& na
     prefix += '.';
   }
   return symbol(prefix + name);
-}
-
-[[noreturn]] inline void refuse(text_pieces what, const graph::source_line& where,
-                                text_pieces reason) {
-  const std::string place = where.file.empty() ? "" : text({" at ", where.file, ":", where.line});
-  fail(errc::unsupported, {text(what), place, " cannot be exported as MLIR: ", text(reason)});
 }
 
 class function_writer {
@@ -100,7 +94,7 @@ private:
     const tensor_type& type = node.type;
     switch (node.kind) {
       case constant:
-        if (node.data->size() == 1) return t_.filled(type, element_bits(*node.data, 0));
+        if (is_fill(node)) return t_.filled(type, bits_at(*node.data, 0));
         return t_.define(type, {"arith.constant ", dense(node.data.get(), type)});
       case size:
         return t_.define(
@@ -109,13 +103,15 @@ private:
       case global:
         return t_.define(
             type, {"util.global.load ", global_symbol(all_, node.name), " : ", spelling(type)});
-      case operation: return apply(node);
+      case operation: return ops::is_elementwise(node.op) ? map_elements(node) : apply(node);
       case call: return call_function(node);
       case result: return take_result(node);
       case copy: return transfer(at(node.operands[0]), node.ordinal);
       case kernel:
-        refuse({"the kernel '", node.kernel->name, "' in '", planned_.name, "'"}, node.where,
-               {"only library operations can. Write it with berth::ops, or use berth::compile"});
+        fail_at(node,
+                {"a kernel cannot be exported as MLIR. Write this part of '", planned_.name,
+                 "' with berth::ops, or use berth::compile"},
+                errc::unsupported);
       default: return at(node.operands[0]);
     }
   }
@@ -150,27 +146,11 @@ private:
                       node.type);
   }
 
-  value apply(const graph::node& node) {
-    std::vector<value> x;
-    for (const graph::value_id id : node.operands) {
-      x.push_back(at(id));
-    }
-    if (ops::is_elementwise(node.op)) return map_elements(node);
-    const value made = apply_to_whole(node, x);
-    if (is_integer(made.type.element) && spelling(made.type) == spelling(node.type)) {
-      return {made.name, node.type};
-    }
-    return converted(t_, made, node.type.element);
-  }
-
   /// A constant with one value stands in the formula, and is no tensor.
   value map_elements(const graph::node& node) {
-    const auto is_uniform = [this](graph::value_id id) {
-      return planned_[id].kind == graph::node_kind::constant && planned_[id].data->size() == 1;
-    };
     std::vector<walked> inputs;
     for (const graph::value_id id : node.operands) {
-      if (is_uniform(id)) continue;
+      if (is_fill(planned_[id])) continue;
       inputs.push_back({&at(id), broadcast_to(at(id).type.shape, node.type.shape)});
     }
     return t_.map(node.type, inputs, [&](std::span<const scalar_value> loaded) {
@@ -178,16 +158,20 @@ private:
       std::size_t next = 0;
       for (const graph::value_id id : node.operands) {
         const graph::node& operand = planned_[id];
-        x.push_back(is_uniform(id)
-                        ? t_.math.from_bits(operand.type.element, element_bits(*operand.data, 0))
+        x.push_back(is_fill(planned_[id])
+                        ? t_.math.from_bits(operand.type.element, bits_at(*operand.data, 0))
                         : loaded[next++]);
       }
       return elementwise(t_.math, node.op, x);
     });
   }
 
-  value apply_to_whole(const graph::node& node, const std::vector<value>& x) {
+  value apply(const graph::node& node) {
     using ops::operation;
+    std::vector<value> x;
+    for (const graph::value_id id : node.operands) {
+      x.push_back(at(id));
+    }
     const auto along = [&] { return along_axis{t_, x[0], node.options.axis}; };
     switch (node.op) {
       case operation::broadcast:
@@ -210,8 +194,7 @@ private:
                                                                      node.options.epsilon);
       case operation::matmul: return matmul(t_, x[0], x[1], node);
       default:
-        refuse({"the operation ", ops::name_of(node.op), " in '", planned_.name, "'"}, node.where,
-               {"it has no translation. Use berth::compile"});
+        fail_at(node, {"it cannot be exported as MLIR. Use berth::compile"}, errc::unsupported);
     }
   }
 

@@ -11,18 +11,12 @@
 
 namespace berth::detail::mlir {
 
-inline value converted(tensors& t, const value& x, scalar_type to) {
-  if (x.type.element == to) return x;
-  return t.map({to, x.type.shape}, {{&x, every_axis(x.type.rank())}},
-               [](std::span<const scalar_value> elements) { return elements[0]; });
-}
-
 /// One axis of a tensor, whose lines are each reduced to one number.
 class along_axis {
 public:
   along_axis(tensors& t, const value& x, int axis)
       : t_(t),
-        x_(converted(t, x, widened(x.type.element))),
+        x_(x),
         axis_(axis),
         whole_(every_axis(x.type.rank())),
         across_(all_but(axis, x.type.rank())) {}
@@ -35,14 +29,16 @@ public:
     using enum ir::opcode;
     const value best = combine(code);
     // Read without a sign, -1 is above every position.
-    return fold(minimum, scalar_type::uint64, {{&x_, whole_}, {&best, across_}},
-                [this](std::span<const scalar_value> x) {
-                  const scalar_value is_best = are_alike(x[0], x[1]);
-                  const scalar_value here = t_.as_integer(t_.position(axis_));
-                  const scalar_value found =
-                      t_.math.select(is_best, here, t_.math.number(here.type, -1));
-                  return t_.math.reinterpret(found, scalar_type::uint64);
-                });
+    value found = fold(minimum, scalar_type::uint64, {{&x_, whole_}, {&best, across_}},
+                       [this](std::span<const scalar_value> x) {
+                         const scalar_value is_best = are_alike(x[0], x[1]);
+                         const scalar_value here = t_.as_integer(t_.position(axis_));
+                         const scalar_value kept =
+                             t_.math.select(is_best, here, t_.math.number(here.type, -1));
+                         return t_.math.reinterpret(kept, scalar_type::uint64);
+                       });
+    found.type.element = scalar_type::int64;
+    return found;
   }
 
   value softmax() {
@@ -76,8 +72,8 @@ public:
     return t_.map(x_.type, inputs, [&](std::span<const scalar_value> x) {
       const scalar_value variance = math.binary(add, math.binary(divide, x[1], count), epsilon);
       const scalar_value normal = math.binary(divide, x[0], math.unary(sqrt, variance));
-      const scalar_value scaled = math.binary(multiply, normal, math.convert(x[2], type));
-      return math.binary(add, scaled, math.convert(x[3], type));
+      const scalar_value scaled = math.binary(multiply, normal, x[2]);
+      return math.binary(add, scaled, x[3]);
     });
   }
 
@@ -134,14 +130,11 @@ private:
     return t_.map(x_.type, {{&all, whole_}, {&per_line, across_}}, body);
   }
 
-  /// Bits tell -0 from +0. If the element is NaN, so is the best.
+  /// If the element is NaN, so is the best.
   scalar_value are_alike(const scalar_value& element, const scalar_value& best) {
-    arithmetic& math = t_.math;
-    if (!is_floating(element.type)) return math.binary(ir::opcode::equal, element, best);
-    const scalar_type word = size_of(best.type) == 8 ? scalar_type::int64 : scalar_type::int32;
-    const scalar_value bits = math.reinterpret(element, word);
-    const scalar_value is_same = math.binary(ir::opcode::equal, bits, math.reinterpret(best, word));
-    return math.binary(ir::opcode::bit_or, is_same, math.is_nan(element));
+    const scalar_value is_equal = t_.math.binary(ir::opcode::equal, element, best);
+    if (!is_floating(element.type)) return is_equal;
+    return t_.math.binary(ir::opcode::bit_or, is_equal, t_.math.is_nan(element));
   }
 
   scalar_value plus_earlier(const value& sums, const std::string& distance) {
@@ -168,19 +161,23 @@ private:
   walk across_;
 };
 
+/// The loops are the result's axes, and then the summed one. A vector has only that.
 inline value matmul(tensors& t, const value& left, const value& right, const graph::node& node) {
   const int rank = node.type.rank();
-  const std::span<const dimension> batch{node.type.shape.begin(), node.type.shape.end() - 2};
+  const int batch_rank = rank - (left.type.rank() > 1 ? 1 : 0) - (right.type.rank() > 1 ? 1 : 0);
+  const std::span<const dimension> batch{node.type.shape.data(),
+                                         static_cast<std::size_t>(batch_rank)};
   const auto walk_of = [&](const value& operand, int rows, int columns, bool is_transposed) {
     const std::vector<dimension>& shape = operand.type.shape;
+    if (shape.size() == 1) return walked{&operand, {rank}};
     walk loops = broadcast_to({shape.begin(), shape.end() - 2}, batch);
     loops.push_back(is_transposed ? columns : rows);
     loops.push_back(is_transposed ? rows : columns);
     return walked{&operand, loops};
   };
-  const scalar_type type = widened(node.type.element);
-  const value zeros = t.filled({type, node.type.shape}, 0);
-  const std::vector<walked> inputs{walk_of(left, rank - 2, rank, node.options.transpose_left),
+  const scalar_type type = node.type.element;
+  const value zeros = t.filled(node.type, 0);
+  const std::vector<walked> inputs{walk_of(left, batch_rank, rank, node.options.transpose_left),
                                    walk_of(right, rank, rank - 1, node.options.transpose_right)};
   return t.generic(rank + 1, inputs, {&zeros, every_axis(rank)},
                    [&](std::span<const scalar_value> x) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <berth/io/array.hpp>
+#include <berth/program/constants.hpp>
 #include <berth/program/tensor_type.hpp>
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace berth::detail::mlir {
 
@@ -75,15 +77,9 @@ inline std::string literal(scalar_type type, std::uint64_t bits) {
   return text({static_cast<std::int64_t>(bits << unused) >> unused});
 }
 
-inline std::uint64_t element_bits(const io::array& data, std::int64_t position) {
-  const std::byte* const at =
-      data.bytes().data() + static_cast<std::size_t>(position) * size_of(data.type());
-  return visit_type(data.type(), [at]<class T>(T) { return to_bits(read_scalar<T>(at)); });
-}
-
 inline void append_nested(std::string& out, const io::array& data, std::span<const dimension> shape,
-                          std::int64_t& next) {
-  if (shape.empty()) return append(out, {literal(data.type(), element_bits(data, next++))});
+                          std::size_t& next) {
+  if (shape.empty()) return append(out, {literal(data.type(), bits_at(data, next++))});
   out += '[';
   for (std::int64_t left = shape[0].most(); left > 0; --left) {
     append_nested(out, data, shape.subspan(1), next);
@@ -96,15 +92,15 @@ inline void append_nested(std::string& out, const io::array& data, std::span<con
 inline std::string dense(const io::array* data, const tensor_type& type) {
   std::string out = "dense<";
   if (data == nullptr || data->size() <= 1) {
-    out += literal(type.element, data && data->size() == 1 ? element_bits(*data, 0) : 0);
+    out += literal(type.element, data && data->size() == 1 ? bits_at(*data, 0) : 0);
   } else if (type.element == scalar_type::boolean) {
     // Versions of MLIR differ in how they pack bits.
-    std::int64_t next = 0;
+    std::size_t next = 0;
     append_nested(out, *data, type.shape, next);
   } else {
     out += "\"0x";
-    for (std::int64_t position = 0; position < data->size(); ++position) {
-      const std::uint64_t bits = element_bits(*data, position);
+    for (std::size_t position = 0; std::cmp_less(position, data->size()); ++position) {
+      const std::uint64_t bits = bits_at(*data, position);
       for (std::size_t byte = 0; byte < size_of(type.element); ++byte) {
         append_hex(out, bits >> (8 * byte), 1);
       }

@@ -209,8 +209,7 @@ HELPER f$0v fma_f$0v(f$0v a, f$0v b, f$0v c) {
 )";
 
 /// All but the first few lines count only if they define LANES.
-BERTH_DETAIL_COLD inline std::string c_lane_prelude(const ir::function& kernel) {
-  const c_needs needs{kernel};
+BERTH_DETAIL_COLD inline std::string c_lane_prelude(const c_needs& needs) {
   std::string out{c_register_choice};
   for (const char* kind : {"i", "u", "f"}) {
     append(out, {substitute(c_register_type, {text({kind, 32}), 32, "ps"}),

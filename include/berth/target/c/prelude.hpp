@@ -11,7 +11,11 @@
 namespace berth::detail {
 
 struct c_needs {
-  BERTH_DETAIL_COLD explicit c_needs(const ir::function& kernel) {
+  explicit c_needs(const ir::function& kernel) { add(kernel); }
+
+  /// For a file of several kernels.
+  BERTH_DETAIL_COLD void add(const ir::function& kernel) {
+    exact |= !kernel.fast_math;
     for (const ir::instruction& step : kernel.body) {
       float32 |= step.type == scalar_type::float32;
       float64 |= step.type == scalar_type::float64;
@@ -22,6 +26,7 @@ struct c_needs {
     }
   }
 
+  bool exact = false;
   bool float32 = false;
   bool float64 = false;
   bool sqrt_or_fma = false;
@@ -37,10 +42,9 @@ BERTH_DETAIL_COLD inline void append_for_reals(std::string& out, const c_needs& 
   if (needs.float64) out += substitute(pattern, {64, 52, "", 1023, "pd"});
 }
 
-BERTH_DETAIL_COLD inline std::string c_prelude(const ir::function& kernel, std::string_view entry) {
-  const c_needs needs{kernel};
+BERTH_DETAIL_COLD inline std::string c_prelude(const c_needs& needs, std::string_view entry) {
   std::string out{c_refuse_fast_math};
-  if ((needs.float32 || needs.float64) && !kernel.fast_math) out += c_exact_rounding;
+  if ((needs.float32 || needs.float64) && needs.exact) out += c_exact_rounding;
   append(out, {c_basics, c_instructions});
   append_for_reals(out, needs, c_real_functions);
   if (needs.sqrt_or_fma) {

@@ -23,6 +23,14 @@ namespace detail {
 /// that it expects. Saved code of another number is then passed over.
 inline constexpr std::uint64_t calling_convention = 1;
 
+/// The types of the sections that hold a compiled module.
+inline constexpr std::uint32_t program_section = 2;
+inline constexpr std::uint32_t data_section = 3;
+
+inline void note_saved_target(std::string_view words) {
+  if (take_until(words, ' ') == kinds::cuda::name) has_saved_cuda_code.store(true);
+}
+
 }  // namespace detail
 
 /// One kernel's code for one target.
@@ -51,9 +59,7 @@ public:
     artifact_file loaded = detail::read_file(path, parse);
     loaded.path_ = path;
     for (const saved_kernel& kernel : loaded.kernels_) {
-      std::string_view words = kernel.target;
-      if (detail::take_until(words, ' ') == kinds::cuda::name)
-        detail::has_saved_cuda_code.store(true);
+      detail::note_saved_target(kernel.target);
     }
     return loaded;
   }
@@ -117,9 +123,10 @@ private:
         parsed.kernels_.push_back(parse_kernel(in, std::exchange(each.bytes, {}), number));
       } else if ((each.flags & detail::section::essential) == 0) {
         parsed.unknown_.push_back(std::move(each));
+      } else if (each.type == detail::program_section) {
+        in.refuse({"holds a compiled module. Read it with compiled_module::load"});
       } else {
-        in.refuse({"needs a newer berth: its section ", number, " has the type ", each.type,
-                   ", which this one does not know. Update the program"});
+        detail::refuse_as_newer(in, number, each.type);
       }
     }
     return parsed;

@@ -84,6 +84,12 @@ BERTH_DETAIL_COLD inline void write_sections(const std::string& path,
   in.refuse({"is damaged: ", text(evidence), ". Copy or save it again"});
 }
 
+[[noreturn]] BERTH_DETAIL_COLD inline void refuse_as_newer(const file_reader& in,
+                                                           std::size_t number, std::uint32_t type) {
+  in.refuse({"needs a newer berth: its section ", number, " has the type ", type,
+             ", which this one does not know. Update the program"});
+}
+
 inline std::string read_bytes(file_reader& in, std::uint64_t count, std::string what) {
   in.require(count, std::move(what));
   std::string bytes(static_cast<std::size_t>(count), '\0');
@@ -97,7 +103,7 @@ BERTH_DETAIL_COLD inline std::string read_section_table(file_reader& in) {
   if (start.empty()) in.refuse({"is empty, and so is no artifact file"});
   if (!section_format::signature.starts_with(start)) {
     in.refuse({"is no artifact file of berth: it begins with ", excerpt(start),
-               ". Name a file that artifact_file::save has written"});
+               ". Name a file that `save` has written"});
   }
   const std::string header = read_bytes(in, section_format::header_bytes, "its header");
   std::string_view rest = std::string_view{header}.substr(section_format::signature.size());

@@ -1,6 +1,7 @@
 // Programs: functions that are captured over tensors, compiled ahead of time, and called by name.
 #pragma once
 
+#include <berth/program/compile.hpp>
 #include <berth/program/frontend.hpp>
 #include <berth/program/load.hpp>
 #include <berth/program/module.hpp>

@@ -27,6 +27,14 @@ struct attribute {
 template <class K>
 concept Kind = requires { std::string_view{K::name}; };
 
+/// Specialized for each code generator:
+///   static artifact compile(const ir::module&, const target&);
+/// One for programs may have these as well, or instead. docs/compiling.md describes them.
+///   static void lower_function(graph::function&);
+///   static void lower_module(graph::module&);
+template <class K>
+struct kind_traits;
+
 namespace detail {
 
 struct kind_description {
@@ -56,9 +64,12 @@ constexpr bool has_usable_names(const kind_description& kind) {
 template <class K>
 concept is_external_kind = K::is_external;
 
+template <class K>
+concept has_module_pass = requires { &kind_traits<K>::lower_module; };
+
 template <Kind K>
 consteval kind_description describe_kind() {
-  kind_description kind{K::name, K::name, {}, is_external_kind<K>};
+  kind_description kind{K::name, K::name, {}, is_external_kind<K> || has_module_pass<K>};
   if constexpr (requires { K::device_type; }) kind.device_type = K::device_type;
   if constexpr (requires { K::attributes; }) kind.attributes = K::attributes;
   return kind;

@@ -11,11 +11,6 @@
 
 namespace berth {
 
-/// Specialized for each code generator:
-///   static artifact compile(const ir::module&, const target&);
-template <class K>
-struct kind_traits;
-
 /// docs/targets.md says what the attributes mean. The generators of `c`, `opencl` and `cuda` are in
 /// headers of their own.
 namespace kinds {

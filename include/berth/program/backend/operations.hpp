@@ -1,0 +1,206 @@
+// Lowers the library's operations to steps, by the plans that eager calls follow too.
+#pragma once
+
+#include <berth/ops/matmul/plan.hpp>
+#include <berth/ops/plan.hpp>
+#include <berth/ops/traced.hpp>
+#include <berth/program/backend/step_writer.hpp>
+
+#include <cstddef>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace berth::detail::compiled {
+
+/// Traces each kernel of the library once for a module.
+class library_kernels {
+public:
+  BERTH_DETAIL_COLD const ir::function& elementwise(ops::operation op,
+                                                    const std::vector<scalar_type>& operands,
+                                                    scalar_type result) {
+    ir::function& found = slot(op, static_cast<int>(result), operands);
+    if (found.body.empty()) found = elementwise_ir(op, operands, result);
+    return found;
+  }
+
+  BERTH_DETAIL_COLD const ir::function& along_axis(ops::operation op, axis_form form,
+                                                   const std::vector<scalar_type>& operands) {
+    ir::function& found = slot(op, static_cast<int>(form), operands);
+    if (found.body.empty()) found = axis_ir(op, form, operands);
+    return found;
+  }
+
+  BERTH_DETAIL_COLD const ir::function& matmul(scalar_type left, scalar_type right,
+                                               const matmul_variant& variant) {
+    int code = static_cast<int>(variant.method);
+    for (const bool flag : {variant.is_exact, variant.is_left_turned, variant.is_right_turned}) {
+      code = 2 * code + (flag ? 1 : 0);
+    }
+    ir::function& found = slot(ops::operation::matmul, code, {left, right});
+    if (found.body.empty()) found = matmul_kernel(left, right, variant);
+    return found;
+  }
+
+private:
+  ir::function& slot(ops::operation op, int variant, const std::vector<scalar_type>& operands) {
+    std::string key{static_cast<char>(op), static_cast<char>(variant)};
+    for (const scalar_type type : operands) {
+      key += static_cast<char>(type);
+    }
+    return traced_[key];
+  }
+
+  std::map<std::string, ir::function> traced_;
+};
+
+class operation_lowering {
+public:
+  operation_lowering(step_writer& out, library_kernels& library, const graph::node& node,
+                     std::vector<operand> inputs, step_source at)
+      : out_(out), library_(library), node_(node), inputs_(std::move(inputs)), at_(std::move(at)) {}
+
+  /// Those that only move elements give a view, where there is one.
+  BERTH_DETAIL_COLD operand lower() && {
+    using enum ops::operation;
+    const shape& extents = node_.type.shape;
+    const auto axis = static_cast<std::size_t>(node_.options.axis);
+    const operand& first = inputs_[0];
+    switch (node_.op) {
+      case broadcast: return broadcast_to(first, extents);
+      case transpose:
+        return transposed(first, axis, static_cast<std::size_t>(node_.options.other_axis));
+      case slice: return sliced(first, axis, node_.sizes[0], extents[axis]);
+      case reshape:
+        if (std::optional<operand> view = reshaped(first, extents)) return std::move(*view);
+        return laid_out(out_.copy_of(first, at_), extents);
+      default: break;
+    }
+    result_ = out_.body().add_storage(node_.type, at_.ordinal);
+    if (node_.type.size() == 0) return result_;
+    if (node_.op == concatenate) {
+      lower_concatenate(axis);
+    } else if (node_.op == matmul) {
+      lower_matmul();
+    } else if (is_only_offered()) {
+      make_inputs_contiguous();
+      offer(node_.options, 0);
+    } else {
+      lower_along_axis();
+    }
+    return result_;
+  }
+
+private:
+  [[nodiscard]] bool is_only_offered() const {
+    return !at_.library.empty() || !out_.traits_of(at_).has_kernels;
+  }
+
+  void make_inputs_contiguous() {
+    for (operand& each : inputs_) {
+      each = out_.contiguous(each, at_);
+    }
+  }
+
+  void offer(const ops::options& options, int replaces) {
+    std::vector<operand> operands = inputs_;
+    operands.push_back(result_);
+    step& added = out_.body().add_step(action::offer, at_, std::move(operands)).step;
+    added.op = node_.op;
+    added.options = options;
+    added.toolchain = at_.library;
+    added.replaces = replaces;
+  }
+
+  void lower_concatenate(std::size_t axis) {
+    dimension begin;
+    for (const operand& part : inputs_) {
+      out_.move(part, sliced(result_, axis, begin, part.extents[axis]), at_);
+      begin = begin + part.extents[axis];
+    }
+  }
+
+  /// It takes any strides, so a weight is read where it lies, transposed or not.
+  void lower_matmul() {
+    const auto seen = [](const operand& view) {
+      return matmul_view_of(view.extents, view.strides);
+    };
+    const auto with_form = [](operand view, const matmul_view<dimension>& form) {
+      view.extents.assign(form.extents.begin(), form.extents.end());
+      view.strides.assign(form.strides.begin(), form.strides.end());
+      return view;
+    };
+    for (operand& each : inputs_) {
+      if (is_scalar(each)) each = out_.copy_of(each, at_);
+    }
+    const matmul_plan<dimension> plan =
+        plan_matmul(seen(inputs_[0]), seen(inputs_[1]), seen(result_), node_.options,
+                    out_.traits_of(at_).is_gpu);
+    inputs_ = {with_form(inputs_[0], plan.form.left), with_form(inputs_[1], plan.form.right)};
+    const operand whole = std::exchange(result_, with_form(result_, plan.form.result));
+
+    // A generator from outside was asked for its own code, which no library is to replace.
+    if (at_.toolchain.empty()) offer({.exact = node_.options.exact}, is_only_offered() ? 0 : 1);
+    if (!is_only_offered()) {
+      std::vector<range_axis> range;
+      for (std::size_t axis = 0; axis < plan.steps.size(); ++axis) {
+        range.push_back({result_.extents[axis], plan.steps[axis]});
+      }
+      out_.launch(library_.matmul(inputs_[0].element, inputs_[1].element, plan.variant),
+                  std::move(range), {inputs_[0], inputs_[1], result_}, at_);
+    }
+    result_ = whole;
+  }
+
+  void lower_along_axis() {
+    make_inputs_contiguous();
+    std::vector<shape> shapes;
+    std::vector<scalar_type> types;
+    for (const operand& each : inputs_) {
+      shapes.push_back(each.extents);
+      types.push_back(each.element);
+    }
+    const auto plan = plan_along_axis<dimension>(node_.op, node_.options, types[0], shapes);
+    for (const dimension& count : plan.scratch) {
+      scratch_.push_back(out_.body().add_storage({types[0], {count}}, at_.ordinal));
+    }
+    for (const planned_launch<dimension>& launch : plan.launches) {
+      const ir::function& code = library_.along_axis(node_.op, launch.form, types);
+      std::vector<range_axis> range;
+      for (const planned_axis<dimension>& axis : launch.range) {
+        range.push_back({axis.size, axis.step});
+      }
+      std::vector<operand> operands;
+      for (const planned_argument<dimension>& argument : launch.arguments) {
+        operands.push_back(operand_for(argument, code.parameters[operands.size()].type));
+      }
+      out_.launch(code, std::move(range), std::move(operands), at_);
+    }
+  }
+
+  [[nodiscard]] operand operand_for(const planned_argument<dimension>& argument,
+                                    scalar_type type) const {
+    operand made;
+    if (argument.role == planned_role::input) made = inputs_[argument.index];
+    if (argument.role == planned_role::scratch) made = scratch_[argument.index];
+    if (argument.role == planned_role::result) made = result_;
+    made.element = type;
+    made.extents = argument.extents;
+    made.strides = argument.strides;
+    made.is_size = argument.role == planned_role::size;
+    made.bits = argument.bits;
+    made.size = argument.size;
+    return made;
+  }
+
+  step_writer& out_;
+  library_kernels& library_;
+  const graph::node& node_;
+  std::vector<operand> inputs_;
+  step_source at_;
+  std::vector<operand> scratch_;
+  operand result_;
+};
+
+}  // namespace berth::detail::compiled

@@ -99,7 +99,7 @@ TEST_CASE("infinities and NaN reach only their own elements, for every half") {
     all[bits].bits = static_cast<std::uint16_t>(bits);
   }
   const buffer<half, host, 2> weights{ex, extent{1, all.size()}, all};
-  for (const int rows : {1, 13}) {
+  for (const int rows : {1, 17}) {
     const floats found = ex.read(ops::matmul(counting<host>(ex, extent{rows, 1}), weights));
     int wrong = 0;
     for (std::size_t bits = 0; bits < all.size(); ++bits) {
@@ -162,7 +162,7 @@ TEST_CASE("the cpu's own product is right for all layouts, on one thread and on 
 TEST_CASE("the cpu's own product is right where each level of its blocking repeats") {
   executor<host> ex{"cpu://?threads=2"};
   for (const auto& [rows, depth, columns] :
-       {std::array{1100, 800, 17}, {13, 400, 530}, {2, 40000, 13}, {3, 1600, 3000}}) {
+       {std::array{1100, 800, 17}, {17, 400, 530}, {2, 40000, 13}, {12, 800, 3500}}) {
     // Small whole numbers add up without rounding in any order.
     const auto left_at = [](int i, int k) { return (i + 2 * k) % 7 - 3; };
     const auto right_at = [](int k, int j) { return (3 * k + j) % 5 - 1; };

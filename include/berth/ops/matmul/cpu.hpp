@@ -17,7 +17,7 @@ template <class Real>
 void multiply_matrices(const crew& team, const host_matrix& a, const host_matrix& b,
                        const host_matrix& c, bool is_exact) {
   // Few columns are best taken as few rows. Otherwise the result is best written along its rows.
-  const bool is_thin = lesser_of(c.rows, c.columns) <= most_rows_by_rows;
+  const bool is_thin = lesser_of(c.rows, c.columns) <= most_rows_by_columns;
   const bool turns = is_thin ? c.columns < c.rows : c.column_stride != 1 && c.row_stride == 1;
   if (turns) {
     return multiply_matrices<Real>(team, b.transposed(), a.transposed(), c.transposed(), is_exact);

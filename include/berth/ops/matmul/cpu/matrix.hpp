@@ -80,7 +80,7 @@ BERTH_DETAIL_INLINE void write_register(Real* to, vector<Real> lanes) {
 }
 
 template <real Real>
-BERTH_DETAIL_INLINE vector<Real> read_register(const Real* from) {
+BERTH_DETAIL_INLINE auto read_register(const Real* from) {
   vector<Real> lanes;
   std::memcpy(&lanes, from, sizeof lanes);
   return lanes;
@@ -89,19 +89,20 @@ BERTH_DETAIL_INLINE vector<Real> read_register(const Real* from) {
 template <storage_only Stored>
 BERTH_DETAIL_INLINE vector<float> read_register(const Stored* from) {
   using words = vector<std::uint32_t>;
-  vector<std::uint16_t, register_bytes / 2> stored;
-  std::memcpy(&stored, from, sizeof stored);
   words bits;
 #if BERTH_DETAIL_REGISTER_BYTES > 16
+  const auto& stored = *reinterpret_cast<const Stored(*)[lanes_in_register<float>]>(from);
 #ifdef __F16C__
   if constexpr (std::is_same_v<Stored, half>) {
-    asm("vcvtph2ps {%1, %0|%0, %1}" : "=v"(bits) : "v"(stored));
+    asm("vcvtph2ps {%1, %0|%0, %1}" : "=v"(bits) : "m"(stored));
     return reinterpret_cast<vector<float>>(bits);
   }
 #endif
   // g++ 12 would widen the two halves apart.
-  asm("vpmovzxwd {%1, %0|%0, %1}" : "=v"(bits) : "v"(stored));
+  asm("vpmovzxwd {%1, %0|%0, %1}" : "=v"(bits) : "m"(stored));
 #else
+  vector<std::uint16_t, register_bytes / 2> stored;
+  std::memcpy(&stored, from, sizeof stored);
   bits = __builtin_convertvector(stored, words);
 #endif
   if constexpr (std::is_same_v<Stored, bfloat16>) {

@@ -1,4 +1,7 @@
 // A few rows times a large matrix. Memory is the limit, so that is read once, where it lies.
+//
+// The processor's prefetcher does best with a few long runs that lie far apart. Reading
+// neighbouring rows together, with or without prefetch instructions, was a quarter slower.
 #pragma once
 
 #include <berth/ops/matmul/cpu/crew.hpp>
@@ -13,31 +16,25 @@ inline namespace BERTH_DETAIL_ISA {
 
 // With more rows on the left, copying the right pays.
 inline constexpr std::int64_t most_rows_by_rows = 12;
-inline constexpr std::int64_t most_rows_by_columns = 6;
+inline constexpr std::int64_t most_rows_by_columns = 16;
 
 /// A task has this many columns of the left in its own memory at a time.
-inline constexpr std::int64_t streamed_depth = 1536;
+inline constexpr std::int64_t streamed_depth = 768;
 
-/// It may lie past the matrix, so it is reckoned as a number.
-BERTH_DETAIL_INLINE void prefetch_beyond(const void* place, std::int64_t bytes) {
-  __builtin_prefetch(pointer_to(reinterpret_cast<address>(place) + static_cast<address>(bytes)));
-}
-
-/// Adds multiples of `Depth` rows of `b` to each of `count` rows of sums.
+/// Adds multiples of `Depth` rows of `b`, which are `gap` rows apart, to `count` rows of sums.
 template <class Real, class Stored, int Depth>
-void add_rows(const Real* factors, std::int64_t count, const host_matrix b, Real* sums,
-              std::int64_t pitch) {
+BERTH_DETAIL_INLINE void add_rows(const Real* __restrict factors, std::int64_t count,
+                                  const host_matrix b, std::int64_t gap, Real* sums,
+                                  std::int64_t pitch) {
   constexpr int lanes = lanes_in_register<Real>;
   const Stored* const first = b.at<Stored>(0, 0);
-  const std::int64_t ahead = Depth * b.row_stride * std::int64_t{sizeof(Stored)};
   std::int64_t column = 0;
   for (; column + 2 * lanes <= b.columns; column += 2 * lanes) {
     vector<Real> low[Depth];
     vector<Real> high[Depth];
 #pragma GCC unroll 8
     for (int k = 0; k < Depth; ++k) {
-      const Stored* const place = first + k * b.row_stride + column;
-      prefetch_beyond(place, ahead);
+      const Stored* const place = first + k * gap * b.row_stride + column;
       low[k] = read_register(place);
       high[k] = read_register(place + lanes);
     }
@@ -47,7 +44,7 @@ void add_rows(const Real* factors, std::int64_t count, const host_matrix b, Real
       vector<Real> high_sum = read_register(place + lanes);
 #pragma GCC unroll 8
       for (int k = 0; k < Depth; ++k) {
-        const vector<Real> factor = in_each_lane(factors[row * streamed_depth + k]);
+        const vector<Real> factor = in_each_lane(factors[row * streamed_depth + k * gap]);
         low_sum = add_product<Real>(low_sum, factor, low[k]);
         high_sum = add_product<Real>(high_sum, factor, high[k]);
       }
@@ -57,9 +54,9 @@ void add_rows(const Real* factors, std::int64_t count, const host_matrix b, Real
   }
   for (; column < b.columns; ++column) {
     for (int k = 0; k < Depth; ++k) {
-      const Real element = cast<Real>(first[k * b.row_stride + column]);
+      const Real element = cast<Real>(first[k * gap * b.row_stride + column]);
       for (std::int64_t row = 0; row < count; ++row) {
-        sums[row * pitch + column] += factors[row * streamed_depth + k] * element;
+        sums[row * pitch + column] += factors[row * streamed_depth + k * gap] * element;
       }
     }
   }
@@ -74,16 +71,26 @@ void sum_rows(const host_matrix& a, const host_matrix& b, Real* factors, Real* s
   for (std::int64_t done = 0; done < b.rows; done += streamed_depth) {
     const host_matrix part = a.block(0, done, a.rows, streamed_depth);
     copy_matrix<Real>(part, {factors, streamed_depth});
-    std::int64_t k = 0;
-    for (; k + together <= part.columns; k += together) {
-      const host_matrix rows = b.block(done + k, 0, together, b.columns);
-      add_rows<Real, Stored, together>(factors + k, a.rows, rows, sums, pitch);
+    const std::int64_t gap = part.columns / together;
+    const auto rows_from = [&](std::int64_t k) { return b.block(done + k, 0, b.rows, b.columns); };
+    for (std::int64_t k = 0; k < gap; ++k) {
+      // With the count known, the factors stay in registers.
+      if (a.rows == 1) {
+        add_rows<Real, Stored, together>(factors + k, 1, rows_from(k), gap, sums, pitch);
+      } else {
+        add_rows<Real, Stored, together>(factors + k, a.rows, rows_from(k), gap, sums, pitch);
+      }
     }
-    for (; k < part.columns; ++k) {
-      const host_matrix row = b.block(done + k, 0, 1, b.columns);
-      add_rows<Real, Stored, 1>(factors + k, a.rows, row, sums, pitch);
+    for (std::int64_t k = gap * together; k < part.columns; ++k) {
+      add_rows<Real, Stored, 1>(factors + k, a.rows, rows_from(k), 0, sums, pitch);
     }
   }
+}
+
+/// One band if that will do, or else a multiple of the threads.
+constexpr std::int64_t even_band(std::int64_t columns, std::int64_t most, std::int64_t threads) {
+  const std::int64_t bands = columns <= most ? 1 : count_parts(columns, most * threads) * threads;
+  return count_parts(columns, bands * 32) * 32;
 }
 
 /// For a right whose rows are contiguous. A task reads long runs of them. If that leaves too few
@@ -91,14 +98,17 @@ void sum_rows(const host_matrix& a, const host_matrix& b, Real* factors, Real* s
 template <class Real>
 void multiply_by_rows(const crew& team, const host_matrix& a, const host_matrix& b,
                       const host_matrix& c) {
-  constexpr std::int64_t most_sums = (16 << 10) / sizeof(Real);
-  static_assert((most_rows_by_rows * streamed_depth + most_sums) * sizeof(Real) <= crew::own_bytes);
-  const std::int64_t width = even_part(b.columns, most_sums / a.rows / 32 * 32, 32);
+  constexpr std::int64_t most_sums = (160 << 10) / sizeof(Real);
+  static_assert((most_rows_by_rows * (streamed_depth + 16) + most_sums) * sizeof(Real) <=
+                crew::own_bytes);
+  const std::int64_t width = even_band(b.columns, most_sums / a.rows / 32 * 32, team.threads());
   const std::int64_t bands = count_parts(b.columns, width);
-  const std::int64_t sums_size = a.rows * width;
-  const std::int64_t wanted = team.threads() == 1 ? 1 : count_parts(2 * team.threads(), bands);
+  // An odd number of cache lines keeps the rows of sums from evicting each other.
+  const std::int64_t pitch = width + 64 / std::int64_t{sizeof(Real)};
+  const std::int64_t sums_size = a.rows * pitch;
+  const std::int64_t wanted = count_parts(team.threads(), bands);
   const std::int64_t cuts = lesser_of(wanted, 1 + team.common_size<Real>() / 2 / sums_size / bands);
-  const std::int64_t depth = count_parts(b.rows, cuts * 48) * 48;
+  const std::int64_t depth = count_parts(b.rows, cuts * 12) * 12;
   const std::int64_t parts = count_parts(b.rows, depth);
 
   team.share(bands * parts, [&](std::int64_t task, std::byte* own) {
@@ -109,9 +119,9 @@ void multiply_by_rows(const crew& team, const host_matrix& a, const host_matrix&
         parts > 1 ? team.common<Real>() + task * sums_size : factors + a.rows * streamed_depth;
     visit_stored<Real>(b, [&]<class Stored>(Stored) {
       sum_rows<Real, Stored>(a.block(0, top, a.rows, depth), b.block(top, left, depth, width),
-                             factors, sums, width);
+                             factors, sums, pitch);
     });
-    if (parts == 1) store_matrix(sums, width, c.block(0, left, c.rows, width));
+    if (parts == 1) store_matrix(sums, pitch, c.block(0, left, c.rows, width));
   });
   for (std::int64_t band = 0; parts > 1 && band < bands; ++band) {
     Real* const total = team.common<Real>() + band * parts * sums_size;
@@ -122,7 +132,18 @@ void multiply_by_rows(const crew& team, const host_matrix& a, const host_matrix&
       }
       write_register(total + at, sum);
     }
-    store_matrix(total, width, c.block(0, band * width, c.rows, width));
+    store_matrix(total, pitch, c.block(0, band * width, c.rows, width));
+  }
+}
+
+template <class Real, std::size_t Bytes = register_bytes>
+BERTH_DETAIL_INLINE Real sum_of_lanes(vector<Real, Bytes> lanes) {
+  if constexpr (Bytes == 2 * sizeof(Real)) {
+    return lanes[0] + lanes[1];
+  } else {
+    vector<Real, Bytes / 2> halves[2];
+    std::memcpy(halves, &lanes, Bytes);
+    return sum_of_lanes<Real, Bytes / 2>(halves[0] + halves[1]);
   }
 }
 
@@ -132,7 +153,6 @@ void dot_columns(const Real* factors, const host_matrix b, Real* out, std::int64
                  bool is_first) {
   constexpr int lanes = lanes_in_register<Real>;
   const Stored* const first = b.at<Stored>(0, 0);
-  const std::int64_t ahead = Count * b.column_stride * std::int64_t{sizeof(Stored)};
   vector<Real> low[Count]{};
   vector<Real> high[Count]{};
   std::int64_t done = 0;
@@ -142,19 +162,14 @@ void dot_columns(const Real* factors, const host_matrix b, Real* out, std::int64
 #pragma GCC unroll 8
     for (int column = 0; column < Count; ++column) {
       const Stored* const place = first + column * b.column_stride + done;
-      prefetch_beyond(place, ahead);
       low[column] = add_product<Real>(low[column], low_factors, read_register(place));
       high[column] = add_product<Real>(high[column], high_factors, read_register(place + lanes));
     }
   }
 #pragma GCC unroll 8
   for (int column = 0; column < Count; ++column) {
-    const vector<Real> both = low[column] + high[column];
-    Real sum = is_first ? 0 : out[column * out_stride];
-#pragma GCC unroll 16
-    for (int lane = 0; lane < lanes; ++lane) {
-      sum += both[lane];
-    }
+    Real sum = sum_of_lanes<Real>(low[column] + high[column]);
+    if (!is_first) sum += out[column * out_stride];
     for (std::int64_t k = done; k < b.rows; ++k) {
       sum += factors[k] * cast<Real>(first[column * b.column_stride + k]);
     }
@@ -165,14 +180,19 @@ void dot_columns(const Real* factors, const host_matrix b, Real* out, std::int64
 template <class Real, class Stored>
 void dot_band(const Real* factors, const host_matrix& b, const host_matrix& c, bool is_first) {
   constexpr int together = 4;
-  for (std::int64_t left = 0; left < b.columns;) {
-    const bool is_full = left + together <= b.columns;
-    const auto dot = is_full ? &dot_columns<Real, Stored, together> : &dot_columns<Real, Stored, 1>;
-    const host_matrix columns = b.block(0, left, b.rows, together);
+  const std::int64_t gap = b.columns / together;
+  const auto dot_rows = [&](const auto dot, std::int64_t left) {
+    host_matrix columns = b.block(0, left, b.rows, together);
+    columns.column_stride *= gap;
     for (std::int64_t row = 0; row < c.rows; ++row) {
-      dot(factors + row * b.rows, columns, c.at<Real>(row, left), c.column_stride, is_first);
+      dot(factors + row * b.rows, columns, c.at<Real>(row, left), gap * c.column_stride, is_first);
     }
-    left += is_full ? together : 1;
+  };
+  for (std::int64_t left = 0; left < gap; ++left) {
+    dot_rows(&dot_columns<Real, Stored, together>, left);
+  }
+  for (std::int64_t left = gap * together; left < b.columns; ++left) {
+    dot_rows(&dot_columns<Real, Stored, 1>, left);
   }
 }
 
@@ -182,7 +202,9 @@ void multiply_by_columns(const crew& team, const host_matrix& a, const host_matr
                          const host_matrix& c) {
   const std::int64_t room = crew::own_bytes / std::int64_t{sizeof(Real)} / a.rows;
   const std::int64_t depth = even_part(b.rows, room / 32 * 32, 32);
-  const std::int64_t tasks = team.threads() == 1 ? 1 : 8 * team.threads();
+  // Short tasks would cut the runs short too.
+  const std::int64_t each = lesser_of(16, 1 + b.rows * b.columns / team.threads() / (512 << 10));
+  const std::int64_t tasks = team.threads() * each;
   const std::int64_t width = count_parts(b.columns, 4 * tasks) * 4;
   team.share(count_parts(b.columns, width), [&](std::int64_t task, std::byte* own) {
     auto* const factors = reinterpret_cast<Real*>(own);

@@ -117,6 +117,7 @@ int main(int argc, char** argv) try {
   berth::testing::benchmark bench{{.filter = argc > 1 ? argv[1] : ""}};
   measure_all(bench, 256, 768);
   measure_all(bench, 8192, 4096);
+  measure_all(bench, 8000, 4000);
   measure_all(bench, 1, 16);
 } catch (const berth::error& failure) {
   std::fprintf(stderr, "%s\n", failure.what());

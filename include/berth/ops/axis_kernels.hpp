@@ -9,12 +9,10 @@
 #include <berth/kernel/math/exp.hpp>
 #include <berth/ops/plan.hpp>
 
+#include <bit>
 #include <cstdint>
 
 namespace berth::detail {
-
-template <class Body>
-using row_kernel = grouped<Body, group_t<strand_count>>;
 
 template <reduction Op>
 inline constexpr auto combining = [] {
@@ -25,17 +23,39 @@ inline constexpr auto combining = [] {
   }
 }();
 
-/// Combines `term(j)` for each j from `begin` up to `end`, among a group's items.
 template <reduction Op>
-BERTH_DETAIL_THROUGH auto along_row(const auto& g, const auto& identity, const auto& begin,
+struct exactly {
+  BERTH_DETAIL_INLINE auto operator()(const auto& a, const auto& b) const {
+    return apply<operation_of(Op)>(a, b);
+  }
+};
+
+/// Combines `term(j)` for each j from `begin` up to `end`, among a group's items.
+///
+/// In a group of fewer than 64, an item has several accumulators, which take turns by rotating. The
+/// tree that folds them gives the same from wherever the rotation stops.
+template <reduction Op, class Combine = exactly<Op>, class Group>
+BERTH_DETAIL_THROUGH auto along_row(const Group& g, const auto& identity, const auto& begin,
                                     const auto& end, const auto& term) {
+  constexpr int owned = strand_count / Group::size();
   return g.reduce(combining<Op>, [&](auto k) BERTH_DETAIL_THROUGH {
-    auto own = k.var(identity);
+    auto own = k.array(constant<owned>, identity);
     k.loop_together(begin, end, [&](auto j) BERTH_DETAIL_THROUGH {
       const auto next = term(j);
-      own = apply<operation_of(Op)>(own, next);
+      const auto combined = Combine{}(own[0].get(), next);
+#pragma GCC unroll 8
+      for (int place = 1; place < owned; ++place) {
+        own[place - 1] = own[place];
+      }
+      own[owned - 1] = combined;
     });
-    return own.get();
+#pragma GCC unroll 8
+    for (int place = owned - 1; place > 0; --place) {
+      // This visits each level of the tree in turn, from the leaves.
+      const int half = static_cast<int>(std::bit_floor(static_cast<unsigned>(place)));
+      own[place - half] = Combine{}(own[place - half].get(), own[place].get());
+    }
+    return own[0].get();
   });
 }
 
@@ -161,37 +181,71 @@ struct locate_in_columns {
   }
 };
 
-/// Over (outer, blocks, inner), or over (rows, blocks) if `Rows`, which lets lanes take blocks.
-/// It stores each block's total, or else each element with what the earlier blocks carry.
+/// Over (outer, stretches, inner), or if `Rows` over the stretches of all rows, the first ones first.
+/// A stretch is `blocks` blocks. With 0, it is one block, of which only the total is stored.
 template <bool Rows>
 struct scan_blocks {
-  BERTH_DETAIL_THROUGH void operator()(auto k, auto identity, auto length, auto span,
-                                       auto only_totals, auto x, auto carried, auto out) const {
-    const auto outer = k.index(axis<0>);
-    const auto block = k.index(axis<1>);
-    const auto inner = [&]() BERTH_DETAIL_THROUGH {
-      if constexpr (Rows) {
-        return 0;
-      } else {
-        return k.index(axis<2>);
-      }
-    }();
-    const auto begin = block * scan_block;
-    const auto end = end_of_block(block, scan_block, length, span);
-    auto running = k.var(identity);
-    const auto add_up = [&]() BERTH_DETAIL_THROUGH {
-      k.loop(begin, end, [&](auto j) BERTH_DETAIL_THROUGH { running += x(outer, j, inner); });
-      out(outer, block, inner) = running;
-    };
-    k.when(only_totals, add_up, [&]() BERTH_DETAIL_THROUGH {
-      const auto carry = carried.load_or(identity, outer, block - 1, inner);
-      k.loop(begin, end, [&](auto j) BERTH_DETAIL_THROUGH {
-        running += x(outer, j, inner);
-        out(outer, j, inner) = carry + running;
+  BERTH_DETAIL_THROUGH void operator()(auto k, auto identity, auto length, auto span, auto blocks,
+                                       auto x, auto carried, auto out) const {
+    const auto scan = [&](auto stretch, const auto& at, const auto& carry_in) BERTH_DETAIL_THROUGH {
+      const auto add_block = [&](auto block, const auto& use) BERTH_DETAIL_THROUGH {
+        auto running = k.var(identity);
+        const auto end = end_of_block(block, scan_block, length, span);
+        k.loop(block * scan_block, end, [&](auto j) BERTH_DETAIL_THROUGH {
+          running += at(x, j);
+          use(j, running.get());
+        });
+        return running.get();
+      };
+      k.when(blocks == 0, [&]() BERTH_DETAIL_THROUGH {
+        const auto total = add_block(stretch, [](auto, auto) {});
+        at(out, stretch) = total;
       });
-    });
+      auto carry = k.var(carry_in);
+      k.loop(0, blocks, [&](auto block) BERTH_DETAIL_THROUGH {
+        carry += add_block(stretch + block, [&](auto j, auto running) BERTH_DETAIL_THROUGH {
+          at(out, j) = carry + running;
+        });
+      });
+    };
+    if constexpr (Rows) {
+      const auto stretch = k.index() / x.extent(0);
+      const auto row = k.index() % x.extent(0);
+      const auto at = [&](const auto& view, auto j) BERTH_DETAIL_THROUGH { return view(row, j); };
+      k.when(stretch * scan_block * span < length, [&]() BERTH_DETAIL_THROUGH {
+        scan(stretch, at, carried.load_or(identity, row, stretch - 1));
+      });
+    } else {
+      const auto outer = k.index(axis<0>);
+      const auto stretch = k.index(axis<1>);
+      const auto inner = k.index(axis<2>);
+      const auto at = [&](const auto& view, auto j)
+                          BERTH_DETAIL_THROUGH { return view(outer, j, inner); };
+      scan(stretch, at, carried.load_or(identity, outer, stretch - 1, inner));
+    }
   }
 };
+
+/// Passes over a NaN, which softmax meets again in its sum.
+struct greater_number {
+  BERTH_DETAIL_INLINE auto operator()(const auto& best, const auto& next) const {
+    return select(best < next, next, best);
+  }
+};
+
+/// exp(x) for x <= 0. It saves a quarter of the work, since it cannot overflow, and since it gives 0
+/// from just under the least normal number down.
+template <class Value>
+BERTH_DETAIL_INLINE auto weight_of(const Value& argument) {
+  using type = type_of<Value>;
+  constexpr type biased_rounder = rounder<type> + exponent_bias<type>;
+  const auto x = at_least(argument, by_precision<type>(-88.0F, -709.0));
+  const auto shifted = x * log2_e<type> + biased_rounder;
+  const auto n = shifted - biased_rounder;
+  const auto r = x - n * ln2_head<type> - n * ln2_tail<type>;
+  const auto scale = bit_cast<type>(as_bits(shifted) << fraction_width<type>);
+  return (expm1_near_zero<true>(r) + type{1}) * scale;
+}
 
 /// Over (rows). A row comes from memory once, and the other two passes find it in the cache.
 struct softmax_rows {
@@ -201,10 +255,10 @@ struct softmax_rows {
     const auto row = g.index();
     const auto length = x.extent(1);
     const auto top =
-        along_row<reduction::maximum>(g, identity_of<type>(reduction::maximum), 0, length,
+        along_row<reduction::maximum, greater_number>(g, identity_of<type>(reduction::maximum), 0, length,
                                       [&](auto j) BERTH_DETAIL_THROUGH { return x(row, j).get(); });
     const auto weigh = [&](auto j) BERTH_DETAIL_THROUGH {
-      const auto weight = berth::exp(x(row, j) - top);
+      const auto weight = weight_of(x(row, j) - top);
       out(row, j) = weight;
       return weight;
     };
@@ -225,9 +279,9 @@ struct softmax_columns {
     const auto length = x.extent(1);
     auto top = k.var(identity_of<type>(reduction::maximum));
     k.loop(0, length,
-           [&](auto j) BERTH_DETAIL_THROUGH { top = (berth::max)(top, x(outer, j, inner)); });
+           [&](auto j) BERTH_DETAIL_THROUGH { top = greater_number{}(top, x(outer, j, inner).get()); });
     const auto weigh = [&](auto j) BERTH_DETAIL_THROUGH {
-      const auto weight = berth::exp(x(outer, j, inner) - top);
+      const auto weight = weight_of(x(outer, j, inner) - top);
       out(outer, j, inner) = weight;
       return weight;
     };

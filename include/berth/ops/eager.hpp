@@ -1,6 +1,7 @@
 // Operations on buffers and views: their types pick the kernels, and the rest needs no types.
 #pragma once
 
+#include <berth/backends/cpu.hpp>
 #include <berth/ops/axis_signatures.hpp>
 #include <berth/ops/formulas.hpp>
 #include <berth/ops/operands.hpp>
@@ -51,6 +52,22 @@ template <class Signature, class B>
 constexpr eager_kernel kernel_of(ops::operation op) {
   return {&code_for<Signature, B, native_set<Signature>>, ops::name_of(op).data()};
 }
+
+/// For a kernel whose lanes would each follow a row of their own, which is far slower than one lane.
+template <class Signature, class B>
+inline constexpr kernel_code single_lane_code = [] {
+  kernel_code code = make_code<Signature, B, one_lane<true>>();
+  code.has_short_loops = false;
+  return code;
+}();
+
+/// For a kernel that no device with native code is given.
+template <class Signature, class B>
+inline constexpr kernel_code code_but_native = [] {
+  kernel_code code{&trace<Signature>, {}, {}, false};
+  if constexpr (facts_of<B>::takes_checked) code.checked = {&run_checked<Signature>};
+  return code;
+}();
 
 template <class X, int Rank>
 using elementwise_parameter =
@@ -168,7 +185,7 @@ private:
       // Along the last axis, no row is long enough for strands and yet left to single items.
       constexpr bool is_last = Options::known_axis == First::rank - 1;
       add_form<Op, axis_form::rows, backend, First, Rest...>(call);
-      if constexpr (!is_last || Op != ops::operation::gather)
+      if constexpr (!is_last || has_row_groups(Op))
         add_form<Op, axis_form::columns, backend, First, Rest...>(call);
       if constexpr (!is_last) add_form<Op, axis_form::strands, backend, First, Rest...>(call);
       eager_kernel* next = call.copies;
@@ -181,10 +198,21 @@ private:
 
   template <ops::operation Op, axis_form Form, class B, class First, class... Rest>
   static void add_form(eager_call& call) {
-    if constexpr (has_form(Op, Form)) {
-      using types =
-          axis_signature<Op, Form, element_for<First>, element_for<Rest..., std::int64_t>>;
-      call.kernels[static_cast<int>(Form)] = kernel_of<types, B>(Op);
+    using type = element_for<First>;
+    using index = std::conditional_t<Op == ops::operation::gather,
+                                     element_for<Rest..., std::int64_t>, std::int64_t>;
+    constexpr bool is_rows = Form == axis_form::rows;
+    const char* const name = ops::name_of(Op).data();
+    eager_kernel& kernel = call.kernels[static_cast<int>(Form)];
+    if constexpr (is_rows && Op == ops::operation::scan) {
+      kernel = {&single_lane_code<axis_signature<Op, Form, type, index, 1>, B>, name};
+    } else if constexpr (is_rows && has_row_groups(Op)) {
+      using wide = axis_signature<Op, Form, type, index, strand_count>;
+      if constexpr (!std::is_same_v<B, cpu>) kernel = call.wide_rows = {&code_but_native<wide, B>, name};
+      if constexpr (facts_of<B>::takes_native)
+        kernel = kernel_of<axis_signature<Op, Form, type, index, lane_count>, B>(Op);
+    } else if constexpr (has_form(Op, Form)) {
+      kernel = kernel_of<axis_signature<Op, Form, type, index, 1>, B>(Op);
     }
   }
 };

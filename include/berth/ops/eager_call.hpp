@@ -38,6 +38,9 @@ struct eager_call {
   /// One for each `axis_form`. An element-wise operation has the first.
   eager_kernel kernels[3]{};
 
+  /// If it has code, it takes the place of the row kernel where there is no host to suit.
+  eager_kernel wide_rows{};
+
   /// Copy each operand, and then the result, if its type allows strides.
   eager_kernel copies[4]{};
 };

@@ -25,6 +25,11 @@ constexpr bool has_form(ops::operation op, axis_form form) {
   return form == axis_form::rows || op != ops::operation::layer_norm;
 }
 
+/// Whether the operation's row kernel is a group kernel.
+constexpr bool has_row_groups(ops::operation op) {
+  return op != ops::operation::gather && op != ops::operation::scan;
+}
+
 constexpr reduction reduction_for(ops::operation op) {
   using enum ops::operation;
   if (op == reduce_min || op == argmin) return reduction::minimum;
@@ -82,8 +87,8 @@ public:
     }
     is_rows_ = inner_ == Size{1};
     // A group has too little to do in a short row, so each of those is given to one item.
-    const std::int64_t longest_short = op == ops::operation::scan ? scan_block : 8;
-    const bool may_turn = op != ops::operation::gather && op != ops::operation::layer_norm;
+    constexpr std::int64_t longest_short = 8;
+    const bool may_turn = has_row_groups(op) && op != ops::operation::layer_norm;
     is_turned_ = is_rows_ && may_turn && most_of(length_) <= longest_short;
     if (is_turned_) {
       is_rows_ = false;
@@ -137,7 +142,14 @@ public:
          packed(planned_role::input, 2, {length_}), seen(planned_role::result, length_)});
   }
 
-  void scan() { scan(seen(planned_role::input, length_), seen(planned_role::result, length_), 1); }
+  /// With enough lines to keep the device busy, an item takes all of one, and reads it only once.
+  void scan(bool is_for_host) {
+    const argument from = seen(planned_role::input, length_);
+    const argument to = seen(planned_role::result, length_);
+    const std::int64_t enough_lines = is_for_host ? 16 : 16'384;
+    const bool has_enough = most_of(outer_ * inner_) >= enough_lines;
+    scan(from, to, 1, has_enough ? scan_block * scan_block : scan_block);
+  }
 
   void gather(const Size& count) {
     add_across({count},
@@ -160,7 +172,7 @@ private:
   /// A tensor whose size along the axis is `length`.
   [[nodiscard]] argument seen(planned_role role, const Size& length, std::size_t index = 0) const {
     if (is_turned_) return {role, index, {outer_, length, inner_}, {Size{1}, Size{1}, length}};
-    if (is_rows_ && op_ != ops::operation::scan) return packed(role, index, {outer_, length});
+    if (is_rows_) return packed(role, index, {outer_, length});
     return packed(role, index, {outer_, length, inner_});
   }
 
@@ -193,20 +205,23 @@ private:
     add(axis_form::columns, {{outer_}, middle, {inner_}}, std::move(arguments));
   }
 
-  /// What the blocks carry is the scan of their totals.
-  void scan(const argument& from, const argument& to, std::int64_t span) {
+  /// What the blocks carry is the scan of their totals. One item may take `longest` elements.
+  void scan(const argument& from, const argument& to, std::int64_t span, std::int64_t longest) {
     const std::int64_t count = divide_up(most_of(length_), span);
-    const bool is_last = count <= scan_block;
-    const planned_axis<Size> live =
-        is_last ? planned_axis<Size>{1} : planned_axis<Size>{length_, span * scan_block};
-    argument carried = from;
-    if (!is_last) {
-      const argument totals = scratch(divide_up(count, scan_block));
-      add_across(live, {identity(), size(length_), size(span), bits(1), from, from, totals});
-      carried = scratch(divide_up(count, scan_block));
-      scan(totals, carried, span * scan_block);
-    }
-    add_across(live, {identity(), size(length_), size(span), bits(0), from, carried, to});
+    const std::int64_t blocks = divide_up(count, scan_block);
+    const auto launch = [&](std::int64_t each, const argument& carried, const argument& out) {
+      std::vector arguments{identity(), size(length_), size(span), size(each), from, carried, out};
+      if (count <= longest) return add_for_each_line(std::move(arguments));
+      const std::int64_t step = span * scan_block;
+      if (!is_rows_) return add_across({length_, step}, std::move(arguments));
+      add(axis_form::rows, {{outer_ * (length_ + Size{step - 1}), step}}, std::move(arguments));
+    };
+    if (count <= longest) return launch(blocks, from, to);
+    const argument totals = scratch(blocks);
+    const argument carried = scratch(blocks);
+    launch(0, from, totals);
+    scan(totals, carried, span * scan_block, scan_block);
+    launch(1, carried, to);
   }
 
   ops::operation op_;
@@ -223,7 +238,7 @@ private:
 /// have passed `result_shape`.
 template <class Size>
 axis_plan<Size> plan_along_axis(ops::operation op, const ops::options& options, scalar_type type,
-                                std::span<const std::vector<Size>> shapes) {
+                                std::span<const std::vector<Size>> shapes, bool is_for_host = false) {
   using ops::operation;
   const int last = static_cast<int>(shapes[0].size()) - 1;
   axis_planner<Size> planner{op, type, shapes[0],
@@ -235,7 +250,7 @@ axis_plan<Size> plan_along_axis(ops::operation op, const ops::options& options, 
     }
     planner.gather(count);
   } else if (op == operation::scan) {
-    planner.scan();
+    planner.scan(is_for_host);
   } else if (op == operation::softmax) {
     planner.softmax();
   } else if (op == operation::layer_norm) {

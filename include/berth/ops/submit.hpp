@@ -99,8 +99,9 @@ inline event launch_along_axis(const eager_call& call, const region& to) {
     inputs.push_back(is_contiguous(given.view) ? given : make_region(device, packed(given.view)));
     if (!is_contiguous(given.view)) copy_eagerly(copy, given, inputs.back());
   }
+  const bool is_host = device.info.is_host || device.backend->takes_native;
   const axis_plan<std::int64_t> plan =
-      plan_along_axis<std::int64_t>(call.op, call.options, call.type, shapes_of(call.operands));
+      plan_along_axis<std::int64_t>(call.op, call.options, call.type, shapes_of(call.operands), is_host);
   std::vector<region> scratch;
   for (const std::int64_t count : plan.scratch) {
     scratch.push_back(make_region(device, packed_layout(extent{count}, size_of(call.type))));
@@ -124,8 +125,9 @@ inline event launch_along_axis(const eager_call& call, const region& to) {
       }
       ++next;
     }
-    done = launch_eagerly(call.kernels[static_cast<int>(launch.form)], device, range,
-                          {arguments, next});
+    const bool is_wide = launch.form == axis_form::rows && !is_host && call.wide_rows.code != nullptr;
+    const eager_kernel& kernel = is_wide ? call.wide_rows : call.kernels[static_cast<int>(launch.form)];
+    done = launch_eagerly(kernel, device, range, {arguments, next});
   }
   return done;
 }

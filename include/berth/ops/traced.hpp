@@ -90,13 +90,18 @@ ir::function elementwise_ir(ops::operation op, std::span<const scalar_type> oper
 }
 
 template <ops::operation Op, class T, class Index = std::int64_t>
-void trace_form(ir::function& kernel, axis_form form) {
-  if (form == axis_form::rows) trace<axis_signature<Op, axis_form::rows, T, Index>>(kernel);
+void trace_form(ir::function& kernel, axis_form form, bool is_for_host) {
+  // The lanes of AVX2, and a whole number of turns for narrower registers.
+  constexpr int host_items = 16;
+  if (form == axis_form::rows) {
+    (is_for_host ? trace<axis_signature<Op, axis_form::rows, T, Index, host_items>>
+                 : trace<axis_signature<Op, axis_form::rows, T, Index, strand_count>>)(kernel);
+  }
   if constexpr (has_form(Op, axis_form::columns)) {
-    if (form == axis_form::columns) trace<axis_signature<Op, axis_form::columns, T, Index>>(kernel);
+    if (form == axis_form::columns) trace<axis_signature<Op, axis_form::columns, T, Index, 1>>(kernel);
   }
   if constexpr (has_form(Op, axis_form::strands)) {
-    if (form == axis_form::strands) trace<axis_signature<Op, axis_form::strands, T, Index>>(kernel);
+    if (form == axis_form::strands) trace<axis_signature<Op, axis_form::strands, T, Index, 1>>(kernel);
   }
 }
 
@@ -112,9 +117,10 @@ inline void replace_floats(ir::function& kernel, scalar_type type) {
   }
 }
 
-/// The kernel of a `planned_launch`, for operands that have passed `result_element`.
+/// The kernel of a `planned_launch`, for operands that have passed `result_element`. Every device
+/// runs both kinds to the same bits.
 template <class Unused = void>
-ir::function axis_ir(ops::operation op, axis_form form, std::span<const scalar_type> operands) {
+ir::function axis_ir(ops::operation op, axis_form form, std::span<const scalar_type> operands, bool is_for_host = false) {
   using enum ops::operation;
   using single = std::conditional_t<std::is_void_v<Unused>, float, Unused>;
   using wide = std::conditional_t<std::is_void_v<Unused>, double, Unused>;
@@ -122,22 +128,21 @@ ir::function axis_ir(ops::operation op, axis_form form, std::span<const scalar_t
   kernel.name = ops::name_of(op);
   const bool is_wide = operands[0] == scalar_type::float64;
   if (op == softmax) {
-    (is_wide ? trace_form<softmax, wide> : trace_form<softmax, single>)(kernel, form);
+    (is_wide ? trace_form<softmax, wide> : trace_form<softmax, single>)(kernel, form, is_for_host);
   }
   if (op == layer_norm) {
-    (is_wide ? trace_form<layer_norm, wide> : trace_form<layer_norm, single>)(kernel, form);
+    (is_wide ? trace_form<layer_norm, wide> : trace_form<layer_norm, single>)(kernel, form, is_for_host);
   }
   if (op == gather) {
     const bool is_narrow = operands[1] == scalar_type::int32;
-    (is_narrow ? trace_form<gather, single, std::int32_t> : trace_form<gather, single>)(kernel,
-                                                                                        form);
+    (is_narrow ? trace_form<gather, single, std::int32_t> : trace_form<gather, single>)(kernel, form, is_for_host);
   }
-  if (op == reduce_sum) trace_form<reduce_sum, single>(kernel, form);
-  if (op == reduce_min) trace_form<reduce_min, single>(kernel, form);
-  if (op == reduce_max) trace_form<reduce_max, single>(kernel, form);
-  if (op == argmin) trace_form<argmin, single>(kernel, form);
-  if (op == argmax) trace_form<argmax, single>(kernel, form);
-  if (op == scan) trace_form<scan, single>(kernel, form);
+  if (op == reduce_sum) trace_form<reduce_sum, single>(kernel, form, is_for_host);
+  if (op == reduce_min) trace_form<reduce_min, single>(kernel, form, is_for_host);
+  if (op == reduce_max) trace_form<reduce_max, single>(kernel, form, is_for_host);
+  if (op == argmin) trace_form<argmin, single>(kernel, form, is_for_host);
+  if (op == argmax) trace_form<argmax, single>(kernel, form, is_for_host);
+  if (op == scan) trace_form<scan, single>(kernel, form, is_for_host);
   // One trace serves every type, which spares each program dozens of instantiations.
   replace_floats(kernel, operands[0]);
   return kernel;

@@ -15,7 +15,7 @@
 namespace berth::detail {
 
 BERTH_OPS_EXTERN template ir::function elementwise_ir<>(ops::operation, std::span<const scalar_type>, scalar_type);
-BERTH_OPS_EXTERN template ir::function axis_ir<>(ops::operation, axis_form, std::span<const scalar_type>);
+BERTH_OPS_EXTERN template ir::function axis_ir<>(ops::operation, axis_form, std::span<const scalar_type>, bool);
 BERTH_OPS_EXTERN template region make_result<>(const eager_call&, std::size_t);
 BERTH_OPS_EXTERN template void check_destination<>(const eager_call&, const region&);
 BERTH_OPS_EXTERN template event submit_operation<>(const eager_call&, const region&);

@@ -223,8 +223,10 @@ template <atomic Op, class T, class Place>
 template <class T, class Place>
 BERTH_DETAIL_INLINE pack<T> load_pack(const Place& place, const activity& active) {
   if constexpr (std::is_same_v<Place, stepped_place> && loads_whole_registers) {
-    if (is_run<T>(place) && active.is_full)
+    if (__builtin_expect(is_run<T>(place), true) && active.is_full)
       return load_run<T>(start_of(place), parts_of<lane_of<T>>{});
+    // A view that broadcasts has one element for all lanes.
+    if (place.step == 0 && active.is_full) return expanded<T>(load_from<T>(address_of(place, 0)));
     if constexpr (has_masked_access(sizeof(T))) {
       if (is_run<T>(place))
         return load_run<T>(address_of(place, 0), convert_lanes<truth_lane<T>>(active.mask));
@@ -236,7 +238,7 @@ BERTH_DETAIL_INLINE pack<T> load_pack(const Place& place, const activity& active
 template <class T, class Place>
 BERTH_DETAIL_INLINE void store_pack(const Place& place, const activity& active, const pack<T>& a) {
   if constexpr (std::is_same_v<Place, stepped_place>) {
-    if (is_run<T>(place) && active.is_full) return store_run<T>(start_of(place), a);
+    if (__builtin_expect(is_run<T>(place), true) && active.is_full) return store_run<T>(start_of(place), a);
     if constexpr (has_masked_access(sizeof(T))) {
       if (is_run<T>(place))
         return store_run<T>(address_of(place, 0), a, convert_lanes<truth_lane<T>>(active.mask));

@@ -38,9 +38,8 @@ void sum_columns(const operands& at) {
 }
 
 void max_rows(const operands& at) {
-  for_each_row(at, [&](std::int64_t row, const float* x, float*) {
-    at.out[row] = largest(x, at.columns);
-  });
+  for_each_row(
+      at, [&](std::int64_t row, const float* x, float*) { at.out[row] = largest(x, at.columns); });
 }
 
 void scan_rows(const operands& at) {

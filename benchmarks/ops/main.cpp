@@ -45,8 +45,8 @@ struct shared_floats {
   float* first;
 };
 
-void measure(berth::testing::benchmark& bench, const berth::executor<host>& ex, const workload& work,
-             const bench::operands& at, const matrix& out) {
+void measure(berth::testing::benchmark& bench, const berth::executor<host>& ex,
+             const workload& work, const bench::operands& at, const matrix& out) {
   const std::string name = berth::detail::text({work.name, "/", at.rows, "x", at.columns});
   const std::int64_t size = at.rows * at.columns;
   if (!bench.wants(name, size)) return;

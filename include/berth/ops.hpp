@@ -3,5 +3,6 @@
 
 #include <berth/berth.hpp>
 #include <berth/ops/eager.hpp>
+#include <berth/ops/matmul.hpp>
 #include <berth/ops/moves.hpp>
 #include <berth/ops/names.hpp>

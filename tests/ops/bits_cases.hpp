@@ -14,7 +14,7 @@ inline berth::queue<host> threads() {
 
 /// Short rows and rows with a tail, and columns on both sides of a strand's and a block's length.
 inline const std::vector<sizes>& lines() {
-  static const std::vector<sizes> all{{37, 5, 1}, {3, 9, 1},   {5, 300, 1},  {2, 4200, 1},
+  static const std::vector<sizes> all{{37, 5, 1}, {3, 9, 1},   {17, 300, 1}, {2, 4200, 1},
                                       {2, 7, 19}, {2, 70, 35}, {1, 4100, 2}, {3, 0, 1}};
   return all;
 }

@@ -192,3 +192,19 @@ TEST_CASE("element types that an operation does not take are explained") {
   refuses("gather needs indices of int32 or int64", operation::gather, {half, uint8});
   refuses("cast makes half from float alone", operation::cast, {float64});
 }
+
+TEST_CASE("the operations of the manual compose") {
+  using test::host;
+  const berth::executor<host> ex;
+  const berth::buffer<float, host, 2> x{ex, extent{2, 2}, test::list{1, 1, 0, 1000}};
+  const berth::buffer<float, host> bias{ex, test::list{3, 3}};
+
+  auto scores = berth::ops::subtract(x, bias);
+  auto odds = berth::ops::softmax(scores, berth::axis<1>);
+  auto best = berth::ops::argmax(odds, berth::axis<1>);
+  berth::ops::subtract.into(scores, scores, odds);
+
+  CHECK(ex.read(odds) == test::list{0.5, 0.5, 0, 1});
+  CHECK(ex.read(best) == std::vector<std::int64_t>{0, 1});
+  CHECK(ex.read(scores) == test::list{-2.5, -2.5, -3, 996});
+}

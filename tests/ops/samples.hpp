@@ -11,6 +11,7 @@
 #include "support/backends.hpp"
 #include "support/errors.hpp"
 #include "support/evaluate.hpp"
+#include "support/once/matmul.hpp"
 
 namespace ops = berth::ops;
 using berth::axis;

@@ -216,6 +216,7 @@ def axis_cases():
     lines = [((3, length), 1) for length in (1, 8, 9, 64, 65, 256, 257, 4096, 4097)]
     lines += [((2, length, 3), 1) for length in (1, 7, 33, 64, 65, 257)]
     lines += [((4100, 2), 0), ((2, 3, 2, 5), 0), ((2, 3, 2, 5), 2), ((70, 1), 0), ((0, 20), 1)]
+    lines += [((17, 600), 1), ((600, 17), 0)]
     for shape, axis in lines:
         x = values(np.float32, shape, False)
         sum_cases(x, axis)

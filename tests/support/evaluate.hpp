@@ -151,7 +151,9 @@ inline berth::io::array evaluate(device_state& device, operation op,
       if (is_elementwise(op) || !has_form(op, form)) continue;
       const int number = static_cast<int>(form);
       call.kernels[number] =
-          kernel_named(op, number, types, type, [&] { return axis_ir(op, form, types); });
+          kernel_named(op, number, types, type, [&] { return axis_ir(op, form, types, true); });
+      if (form != axis_form::rows) continue;
+      call.wide_rows = kernel_named(op, -1, types, type, [&] { return axis_ir(op, form, types); });
     }
     submit_operation(call, to);
   }

@@ -2,7 +2,10 @@
 #pragma once
 
 #include <berth/kernel/signature.hpp>
-#include <berth/ops/axis_kernels.hpp>
+#include <berth/ops/kernels/gather.hpp>
+#include <berth/ops/kernels/normalizing.hpp>
+#include <berth/ops/kernels/reductions.hpp>
+#include <berth/ops/kernels/scan.hpp>
 #include <berth/ops/plan.hpp>
 
 #include <cstdint>
@@ -13,8 +16,9 @@ namespace berth::detail {
 template <class Body, int Rank, class... Parameters>
 using plain_signature = signature<Body, true, Rank, reductions<>, Parameters...>;
 
-/// `T` is the element type, and `Index` that of a gather's indices. A row has `Items` items: 64 suit
-/// a GPU. A CPU wants as many as it has lanes, since it would go through the row once for each turn.
+/// `T` is the element type, and `Index` that of a gather's indices. A row has `Items` items: 64
+/// suit a GPU. A CPU wants as many as it has lanes, since it would go through the row once for each
+/// turn.
 template <ops::operation Op, axis_form Form, class T, class Index, int Items>
 consteval auto pick_axis_signature() {
   using ops::operation;
@@ -34,9 +38,11 @@ consteval auto pick_axis_signature() {
   } else if constexpr (Op == operation::gather) {
     return plain_signature<gather_along<false>, 3, number, columns_in, indices, columns_out>{};
   } else if constexpr (Op == operation::scan && is_rows) {
-    return plain_signature<scan_blocks<true>, 1, number, size, size, size, rows_in, rows_in, rows_out>{};
+    return plain_signature<scan_blocks<true>, 1, number, size, size, size, rows_in, rows_in,
+                           rows_out>{};
   } else if constexpr (Op == operation::scan) {
-    return plain_signature<scan_blocks<false>, 3, number, size, size, size, columns_in, columns_in, columns_out>{};
+    return plain_signature<scan_blocks<false>, 3, number, size, size, size, columns_in, columns_in,
+                           columns_out>{};
   } else if constexpr (Op == operation::layer_norm) {
     return plain_signature<grouped<layer_norm_rows, team>, 1, number, rows_in, row_in, row_in,
                            rows_out>{};

@@ -4,6 +4,7 @@
 #include <berth/backends/cpu.hpp>
 #include <berth/ops/axis_signatures.hpp>
 #include <berth/ops/formulas.hpp>
+#include <berth/ops/op_traits/offer.hpp>
 #include <berth/ops/operands.hpp>
 #include <berth/ops/submit.hpp>
 #include <berth/runtime/launch_types.hpp>
@@ -11,7 +12,9 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <source_location>
+#include <span>
 #include <type_traits>
 #include <utility>
 
@@ -53,7 +56,8 @@ constexpr eager_kernel kernel_of(ops::operation op) {
   return {&code_for<Signature, B, native_set<Signature>>, ops::name_of(op).data()};
 }
 
-/// For a kernel whose lanes would each follow a row of their own, which is far slower than one lane.
+/// For a kernel whose lanes would each follow a row of their own, which is far slower than one
+/// lane.
 template <class Signature, class B>
 inline constexpr kernel_code single_lane_code = [] {
   kernel_code code = make_code<Signature, B, one_lane<true>>();
@@ -109,13 +113,6 @@ consteval bool check_placement() {
   return placed::agrees;
 }
 
-template <class... X>
-consteval bool check_kernels_run() {
-  constexpr bool runs = facts_of<backend_of<X...>>::runs_kernels;
-  static_assert(runs, "berth: this backend runs no kernels. Copy the buffers to one that does.");
-  return runs;
-}
-
 /// A destination may have more axes than `Rank` if `Broadcasts`.
 template <class To, class Result, int Rank, bool Broadcasts>
 consteval bool check_destination_type() {
@@ -166,15 +163,32 @@ struct eager {
 
 private:
   template <ops::operation Op, class To, class... X>
-  static event submit(const eager_call& call, To& to, const X&...) {
-    return submit_operation(call, insider::region_of(to));
+  static event submit(const eager_call& call, To& to, const X&... x) {
+    using backend = backend_of<To>;
+    const region& written = insider::region_of(to);
+    if constexpr (claims_for<Op, backend>.size() != 0 && (Buffer<X> && ...)) {
+      if (!overlaps_any(call.operands, written)) {
+        if (const std::optional<event> done = offer<backend, Op>(call.options, x..., to))
+          return *done;
+      }
+    }
+    if constexpr (facts_of<backend>::runs_kernels) {
+      return submit_operation(call, written);
+    } else {
+      fail(errc::unsupported, {ops::name_of(Op), " on ", written.memory->device->name,
+                               ": it runs no kernels, and its op_traits does not take these "
+                               "operands. Copy them to another device"});
+    }
   }
 
   template <ops::operation Op, int Rank, class To, class First, class... Rest, class Options>
   static eager_call describe(const Options& options, std::span<const eager_operand> operands) {
     using backend = backend_of<To>;
     eager_call call{Op, options, scalar_type_of<element_for<First>>, operands, Rank};
-    if constexpr (!check_kernels_run<To>()) {
+    if constexpr (!facts_of<backend>::runs_kernels) {
+      static_assert(claims_for<Op, backend>.size() != 0,
+                    "berth: this backend runs no kernels, and no op_traits gives it this "
+                    "operation. Copy the buffers to another.");
       return call;
     } else if constexpr (is_elementwise(Op)) {
       using types = elementwise_signature<Op, element_for<To>, To::rank,
@@ -182,7 +196,7 @@ private:
                                           elementwise_parameter<Rest, To::rank>...>;
       call.kernels[0] = kernel_of<types, backend>(Op);
     } else {
-      // Along the last axis, no row is long enough for strands and yet left to single items.
+      // Along the last axis, only short rows go to a column kernel, and those need no strands.
       constexpr bool is_last = Options::known_axis == First::rank - 1;
       add_form<Op, axis_form::rows, backend, First, Rest...>(call);
       if constexpr (!is_last || has_row_groups(Op))
@@ -208,7 +222,8 @@ private:
       kernel = {&single_lane_code<axis_signature<Op, Form, type, index, 1>, B>, name};
     } else if constexpr (is_rows && has_row_groups(Op)) {
       using wide = axis_signature<Op, Form, type, index, strand_count>;
-      if constexpr (!std::is_same_v<B, cpu>) kernel = call.wide_rows = {&code_but_native<wide, B>, name};
+      if constexpr (!std::is_same_v<B, cpu>)
+        kernel = call.wide_rows = {&code_but_native<wide, B>, name};
       if constexpr (facts_of<B>::takes_native)
         kernel = kernel_of<axis_signature<Op, Form, type, index, lane_count>, B>(Op);
     } else if constexpr (has_form(Op, Form)) {

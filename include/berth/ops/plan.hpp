@@ -238,7 +238,8 @@ private:
 /// have passed `result_shape`.
 template <class Size>
 axis_plan<Size> plan_along_axis(ops::operation op, const ops::options& options, scalar_type type,
-                                std::span<const std::vector<Size>> shapes, bool is_for_host = false) {
+                                std::span<const std::vector<Size>> shapes,
+                                bool is_for_host = false) {
   using ops::operation;
   const int last = static_cast<int>(shapes[0].size()) - 1;
   axis_planner<Size> planner{op, type, shapes[0],

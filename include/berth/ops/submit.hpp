@@ -100,8 +100,8 @@ inline event launch_along_axis(const eager_call& call, const region& to) {
     if (!is_contiguous(given.view)) copy_eagerly(copy, given, inputs.back());
   }
   const bool is_host = device.info.is_host || device.backend->takes_native;
-  const axis_plan<std::int64_t> plan =
-      plan_along_axis<std::int64_t>(call.op, call.options, call.type, shapes_of(call.operands), is_host);
+  const axis_plan<std::int64_t> plan = plan_along_axis<std::int64_t>(
+      call.op, call.options, call.type, shapes_of(call.operands), is_host);
   std::vector<region> scratch;
   for (const std::int64_t count : plan.scratch) {
     scratch.push_back(make_region(device, packed_layout(extent{count}, size_of(call.type))));
@@ -125,25 +125,30 @@ inline event launch_along_axis(const eager_call& call, const region& to) {
       }
       ++next;
     }
-    const bool is_wide = launch.form == axis_form::rows && !is_host && call.wide_rows.code != nullptr;
-    const eager_kernel& kernel = is_wide ? call.wide_rows : call.kernels[static_cast<int>(launch.form)];
+    const bool is_wide =
+        launch.form == axis_form::rows && !is_host && call.wide_rows.code != nullptr;
+    const eager_kernel& kernel =
+        is_wide ? call.wide_rows : call.kernels[static_cast<int>(launch.form)];
     done = launch_eagerly(kernel, device, range, {arguments, next});
   }
   return done;
 }
 
+inline bool overlaps_any(std::span<const eager_operand> operands, const region& to) {
+  return std::any_of(operands.begin(), operands.end(), [&](const eager_operand& operand) {
+    return operand.elements != nullptr &&
+           overlap(operand.elements->as_argument(), to.as_argument());
+  });
+}
+
 /// Whether the launches can write to `to` while they read the operands.
 inline bool can_write_directly(const eager_call& call, const region& to) {
-  if (!is_elementwise(call.op) && !is_contiguous(to.view)) return false;
-  const any_argument written = to.as_argument();
-  for (const eager_operand& operand : call.operands) {
-    if (operand.elements == nullptr) continue;
-    const any_argument read = operand.elements->as_argument();
-    if (!overlap(read, written)) continue;
-    if (!is_elementwise(call.op)) return false;
-    if (!same_elements(broadcast_as(in_space(read), to.view), in_space(written))) return false;
-  }
-  return true;
+  if (!is_elementwise(call.op)) return is_contiguous(to.view) && !overlaps_any(call.operands, to);
+  return std::all_of(call.operands.begin(), call.operands.end(), [&](const eager_operand& operand) {
+    return !overlaps_any({&operand, 1}, to) ||
+           same_elements(broadcast_as(in_space(operand.elements->as_argument()), to.view),
+                         in_space(to.as_argument()));
+  });
 }
 
 /// A position after the device's earlier work, for an operation that has nothing to do.
@@ -174,9 +179,7 @@ BERTH_DETAIL_ROOT
 [[gnu::noinline]] event submit_joined(const eager_kernel& copy,
                                       std::span<const eager_operand> parts, std::size_t axis,
                                       const region& to) {
-  const bool overlaps = std::any_of(parts.begin(), parts.end(), [&](const eager_operand& part) {
-    return overlap(part.elements->as_argument(), to.as_argument());
-  });
+  const bool overlaps = overlaps_any(parts, to);
   const region whole = overlaps ? make_region(*to.memory->device, packed(to.view)) : to;
   event done;
   std::int64_t begin = 0;

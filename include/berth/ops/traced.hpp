@@ -98,10 +98,12 @@ void trace_form(ir::function& kernel, axis_form form, bool is_for_host) {
                  : trace<axis_signature<Op, axis_form::rows, T, Index, strand_count>>)(kernel);
   }
   if constexpr (has_form(Op, axis_form::columns)) {
-    if (form == axis_form::columns) trace<axis_signature<Op, axis_form::columns, T, Index, 1>>(kernel);
+    if (form == axis_form::columns)
+      trace<axis_signature<Op, axis_form::columns, T, Index, 1>>(kernel);
   }
   if constexpr (has_form(Op, axis_form::strands)) {
-    if (form == axis_form::strands) trace<axis_signature<Op, axis_form::strands, T, Index, 1>>(kernel);
+    if (form == axis_form::strands)
+      trace<axis_signature<Op, axis_form::strands, T, Index, 1>>(kernel);
   }
 }
 
@@ -120,7 +122,8 @@ inline void replace_floats(ir::function& kernel, scalar_type type) {
 /// The kernel of a `planned_launch`, for operands that have passed `result_element`. Every device
 /// runs both kinds to the same bits.
 template <class Unused = void>
-ir::function axis_ir(ops::operation op, axis_form form, std::span<const scalar_type> operands, bool is_for_host = false) {
+ir::function axis_ir(ops::operation op, axis_form form, std::span<const scalar_type> operands,
+                     bool is_for_host = false) {
   using enum ops::operation;
   using single = std::conditional_t<std::is_void_v<Unused>, float, Unused>;
   using wide = std::conditional_t<std::is_void_v<Unused>, double, Unused>;
@@ -131,11 +134,13 @@ ir::function axis_ir(ops::operation op, axis_form form, std::span<const scalar_t
     (is_wide ? trace_form<softmax, wide> : trace_form<softmax, single>)(kernel, form, is_for_host);
   }
   if (op == layer_norm) {
-    (is_wide ? trace_form<layer_norm, wide> : trace_form<layer_norm, single>)(kernel, form, is_for_host);
+    (is_wide ? trace_form<layer_norm, wide> : trace_form<layer_norm, single>)(kernel, form,
+                                                                              is_for_host);
   }
   if (op == gather) {
     const bool is_narrow = operands[1] == scalar_type::int32;
-    (is_narrow ? trace_form<gather, single, std::int32_t> : trace_form<gather, single>)(kernel, form, is_for_host);
+    (is_narrow ? trace_form<gather, single, std::int32_t>
+               : trace_form<gather, single>)(kernel, form, is_for_host);
   }
   if (op == reduce_sum) trace_form<reduce_sum, single>(kernel, form, is_for_host);
   if (op == reduce_min) trace_form<reduce_min, single>(kernel, form, is_for_host);

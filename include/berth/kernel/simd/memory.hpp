@@ -238,7 +238,8 @@ BERTH_DETAIL_INLINE pack<T> load_pack(const Place& place, const activity& active
 template <class T, class Place>
 BERTH_DETAIL_INLINE void store_pack(const Place& place, const activity& active, const pack<T>& a) {
   if constexpr (std::is_same_v<Place, stepped_place>) {
-    if (__builtin_expect(is_run<T>(place), true) && active.is_full) return store_run<T>(start_of(place), a);
+    if (__builtin_expect(is_run<T>(place), true) && active.is_full)
+      return store_run<T>(start_of(place), a);
     if constexpr (has_masked_access(sizeof(T))) {
       if (is_run<T>(place))
         return store_run<T>(address_of(place, 0), a, convert_lanes<truth_lane<T>>(active.mask));

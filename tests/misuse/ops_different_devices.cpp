@@ -1,7 +1,8 @@
 // expect: berth: a launch runs on one device
 // Adds a view on another device.
 #include <berth/berth.hpp>
-#include <berth/ops.hpp>
+#include <berth/ops/eager.hpp>
+#include <berth/ops/names.hpp>
 
 using host = berth::affinity<0, berth::reference>;
 

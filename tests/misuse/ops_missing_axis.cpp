@@ -1,7 +1,8 @@
 // expect: berth: this operand has no such axis
 // Asks for the second axis of a vector.
 #include <berth/berth.hpp>
-#include <berth/ops.hpp>
+#include <berth/ops/eager.hpp>
+#include <berth/ops/names.hpp>
 
 using host = berth::affinity<0, berth::reference>;
 

@@ -1,7 +1,8 @@
 // expect: berth: an operation does not convert
 // Adds integers to floats.
 #include <berth/berth.hpp>
-#include <berth/ops.hpp>
+#include <berth/ops/eager.hpp>
+#include <berth/ops/names.hpp>
 
 using host = berth::affinity<0, berth::reference>;
 

@@ -22,6 +22,7 @@ struct berth::op_traits<test::storage_mock, ops::operation::negate> {
 
 TEST_CASE("a device with no kernels does the operations that it claims, and refuses the rest") {
   using fixed = berth::affinity<0, test::storage_mock>;
+  test::machine machine;
   const berth::executor<fixed> ex;
   const berth::buffer<float, fixed> x{ex, std::vector<float>{1, 2, 3}};
   CHECK(ex.read(ops::negate(x)) == std::vector<float>{7, 8, 9});

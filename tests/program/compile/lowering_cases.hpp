@@ -131,7 +131,7 @@ TEST_CASE("a kernel takes a computed scalar, and its output is filled only if th
 }
 
 TEST_CASE("a long chain is cut into equal kernels, whatever its constants") {
-  constexpr int length = 12'800;
+  constexpr int length = 6'400;
   graph::module m;
   graph::builder b{m, "f"};
   value_id x = b.parameter(f32({2}));

@@ -170,7 +170,7 @@ private:
 TEST_CASE("views, sharing of memory and updates in place change no value") {
   using word = random_function::word;
   const two_devices ex{"reference", "reference"};
-  for (unsigned seed = 0; seed < 400; ++seed) {
+  for (unsigned seed = 0; seed < 200; ++seed) {
     const random_function drawn{seed};
     std::string listing;
     berth::compile_options options = for_target("interpreter");

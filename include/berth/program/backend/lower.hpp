@@ -26,8 +26,8 @@ struct lowering_context {
   const graph::module& code;
   target_set& targets;
   std::span<const generator> generators;
+  library_kernels library;
   kernel_list kernels{};
-  library_kernels library{};
 };
 
 class function_lowering {

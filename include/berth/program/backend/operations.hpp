@@ -3,57 +3,15 @@
 
 #include <berth/ops/matmul/plan.hpp>
 #include <berth/ops/plan.hpp>
-#include <berth/ops/traced.hpp>
+#include <berth/program/backend/library_kernels.hpp>
 #include <berth/program/backend/step_writer.hpp>
 
 #include <cstddef>
-#include <map>
-#include <string>
+#include <optional>
 #include <utility>
 #include <vector>
 
 namespace berth::detail::compiled {
-
-/// Traces each kernel of the library once for a module.
-class library_kernels {
-public:
-  BERTH_DETAIL_COLD const ir::function& elementwise(ops::operation op,
-                                                    const std::vector<scalar_type>& operands,
-                                                    scalar_type result) {
-    ir::function& found = slot(op, static_cast<int>(result), operands);
-    if (found.body.empty()) found = elementwise_ir(op, operands, result);
-    return found;
-  }
-
-  BERTH_DETAIL_COLD const ir::function& along_axis(ops::operation op, axis_form form,
-                                                   const std::vector<scalar_type>& operands) {
-    ir::function& found = slot(op, static_cast<int>(form), operands);
-    if (found.body.empty()) found = axis_ir(op, form, operands);
-    return found;
-  }
-
-  BERTH_DETAIL_COLD const ir::function& matmul(scalar_type left, scalar_type right,
-                                               const matmul_variant& variant) {
-    int code = static_cast<int>(variant.method);
-    for (const bool flag : {variant.is_exact, variant.is_left_turned, variant.is_right_turned}) {
-      code = 2 * code + (flag ? 1 : 0);
-    }
-    ir::function& found = slot(ops::operation::matmul, code, {left, right});
-    if (found.body.empty()) found = matmul_kernel(left, right, variant);
-    return found;
-  }
-
-private:
-  ir::function& slot(ops::operation op, int variant, const std::vector<scalar_type>& operands) {
-    std::string key{static_cast<char>(op), static_cast<char>(variant)};
-    for (const scalar_type type : operands) {
-      key += static_cast<char>(type);
-    }
-    return traced_[key];
-  }
-
-  std::map<std::string, ir::function> traced_;
-};
 
 class operation_lowering {
 public:
@@ -161,12 +119,14 @@ private:
       shapes.push_back(each.extents);
       types.push_back(each.element);
     }
-    const auto plan = plan_along_axis<dimension>(node_.op, node_.options, types[0], shapes);
+    const bool is_for_host = !out_.traits_of(at_).is_gpu;
+    const auto plan =
+        plan_along_axis<dimension>(node_.op, node_.options, types[0], shapes, is_for_host);
     for (const dimension& count : plan.scratch) {
       scratch_.push_back(out_.body().add_storage({types[0], {count}}, at_.ordinal));
     }
     for (const planned_launch<dimension>& launch : plan.launches) {
-      const ir::function& code = library_.along_axis(node_.op, launch.form, types);
+      const ir::function& code = library_.along_axis(node_.op, launch.form, types, is_for_host);
       std::vector<range_axis> range;
       for (const planned_axis<dimension>& axis : launch.range) {
         range.push_back({axis.size, axis.step});

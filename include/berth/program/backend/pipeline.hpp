@@ -16,6 +16,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -106,7 +107,7 @@ private:
   std::vector<graph::lack> lacks_;
 };
 
-BERTH_DETAIL_ROOT
+template <class Unused = void>
 BERTH_DETAIL_COLD program build_program(const graph::module& captured,
                                         const compile_options& options,
                                         std::span<const generator> own) {
@@ -119,7 +120,8 @@ BERTH_DETAIL_COLD program build_program(const graph::module& captured,
 
   program made;
   made.globals = placed.globals;
-  lowering_context context{placed, targets, generators};
+  lowering_context context{placed, targets, generators,
+                           library_kernels{std::type_identity<Unused>{}}};
   for (const graph::function& each : placed.functions) {
     if (each.is_exported) made.functions.push_back(function_lowering{context, each}.lower());
   }

@@ -3,3 +3,4 @@
 
 // The cases come second, so that they see what is compiled once.
 #include "planning_cases.hpp"
+#include "random_frontend_cases.hpp"

@@ -21,9 +21,9 @@
 namespace berth::graph {
 
 /// Planning comes first, so that a function has one device signature for all its callers. It comes
-/// again to merge the copies that inlining has brought together.
+/// again to drop the copies that the passes between have made needless.
 inline constexpr std::string_view default_pipeline =
-    "plan-devices,inline,plan-devices,decompose,fold,cse,dce,fuse";
+    "plan-devices,inline,decompose,fold,cse,plan-devices,dce,fuse";
 
 struct frontend_options {
   /// Names of passes, with commas between.

@@ -8,6 +8,8 @@ foreach(name berth-devices saxpy two_devices conjugate_gradient groups compile_a
 endforeach()
 
 add_subdirectory(berth-conformance)
+add_subdirectory(berth-run-module)
+add_subdirectory(export_module)
 add_subdirectory(riscv)
 
 find_package(OpenCL QUIET)

@@ -45,6 +45,9 @@ public:
     return is(wanted);
   }
 
+  /// Whether the word has an equals sign.
+  [[nodiscard]] bool has_value() const { return attached_.has_value(); }
+
   /// The flag's value, which may be empty.
   std::string text() {
     if (attached_) return *attached_;

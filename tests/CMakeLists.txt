@@ -40,6 +40,8 @@ if(BERTH_QUICK_BUILD AND BERTH_BUILD_PROGRAMS)
     saxpy tutorial two_devices ways_out)
   target_compile_options(berth-riscv PRIVATE -O0)
   build_quickly(computing_programs ${BERTH_TEST_OPTIMIZATION} TARGETS conjugate_gradient denoise)
+  build_quickly(module_programs -O0 ONCE compile load mlir frontend matmul ops
+                TARGETS berth-run-module export_module)
 endif()
 
 # Catch2 3 is a library with a CMake package. Of 2.13, the one header is enough.

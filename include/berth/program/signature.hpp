@@ -4,6 +4,7 @@
 #include <berth/program/compiled_module.hpp>
 #include <berth/program/tensor_type.hpp>
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,7 @@ struct function_signature {
   std::string name;
   std::vector<placed_type> parameters;
   std::vector<placed_type> results;
+  std::vector<int> ordinals;  ///< Of all the devices that it needs, in ascending order.
 
   /// Such as "scale_add(float[n] on 0, float[n] on 1) -> (float[n] on 0)".
   [[nodiscard]] std::string to_string() const {
@@ -30,11 +32,31 @@ struct function_signature {
   }
 };
 
+namespace detail::loading {
+
+inline std::set<int> ordinals_of(const compiled::function& source) {
+  std::set<int> used;
+  for (const compiled::storage& each : source.storage) {
+    used.insert(each.ordinal);
+  }
+  for (const compiled::step& each : source.steps) {
+    used.insert(each.ordinal);
+  }
+  return used;
+}
+
+inline function_signature signature_of(const compiled::function& source) {
+  const std::set<int> used = ordinals_of(source);
+  return {source.name, source.parameters, source.results, {used.begin(), used.end()}};
+}
+
+}  // namespace detail::loading
+
 /// The exported functions, in the order of their capture.
 inline std::vector<function_signature> functions_of(const compiled_module& code) {
   std::vector<function_signature> all;
   for (const detail::compiled::function& each : program_of(code)->functions) {
-    all.push_back({each.name, each.parameters, each.results});
+    all.push_back(detail::loading::signature_of(each));
   }
   return all;
 }

@@ -3,10 +3,10 @@
 
 #include <berth/ops/op_traits/claim.hpp>
 #include <berth/program/loading/device_kernels.hpp>
+#include <berth/program/signature.hpp>
 #include <berth/runtime/executor.hpp>
 
 #include <map>
-#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -18,17 +18,6 @@ struct offered_device {
   shared<device_state> device;
   bool is_plugin;
 };
-
-inline std::set<int> ordinals_of(const compiled::function& source) {
-  std::set<int> used;
-  for (const compiled::storage& each : source.storage) {
-    used.insert(each.ordinal);
-  }
-  for (const compiled::step& each : source.steps) {
-    used.insert(each.ordinal);
-  }
-  return used;
-}
 
 class module_devices {
 public:

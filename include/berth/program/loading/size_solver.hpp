@@ -41,7 +41,7 @@ inline std::string counted_text(std::size_t count, const char* noun) {
 class size_solver {
 public:
   explicit size_solver(const compiled::function& source)
-      : source_(source), signature_{source.name, source.parameters, source.results} {
+      : source_(source), signature_(signature_of(source)) {
     for (std::size_t index = 0; index < source.parameters.size(); ++index) {
       const std::vector<dimension>& shape = source.parameters[index].type.shape;
       for (std::size_t axis = 0; axis < shape.size(); ++axis) {

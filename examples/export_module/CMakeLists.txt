@@ -1,0 +1,2 @@
+add_executable(export_module main.cpp)
+target_link_libraries(export_module PRIVATE berth::berth)

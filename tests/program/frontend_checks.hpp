@@ -3,12 +3,19 @@
 
 #include <berth/program/frontend.hpp>
 #include <berth/program/module.hpp>
+#include <berth/program/tensor_launch.hpp>
 #include <berth/program/tensor_ops.hpp>
 
-#include <source_location>
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "support/eager_module.hpp"
 #include "support/errors.hpp"
 
 namespace test {
@@ -18,6 +25,40 @@ using berth::ops::operation;
 using graph::node_kind;
 
 using floats = berth::tensor<float>;
+using list = std::vector<float>;
+using lists = std::vector<list>;
+
+/// It is no template, so that its many callers cost little to compile.
+inline void refused(std::initializer_list<std::string_view> phrases,
+                    const std::function<void()>& action) {
+  check_error(berth::errc::invalid_argument, phrases, action);
+}
+
+inline berth::io::array array_of(const list& numbers, const std::vector<std::int64_t>& shape) {
+  berth::io::array made{berth::scalar_type::float32, shape};
+  std::copy(numbers.begin(), numbers.end(), made.values<float>().begin());
+  return made;
+}
+
+inline lists lists_of(const arrays& all) {
+  lists made;
+  for (const berth::io::array& each : all) {
+    made.emplace_back(each.values<float>().begin(), each.values<float>().end());
+  }
+  return made;
+}
+
+/// For the module's last function, whose parameters are floats of rank 0 or 1.
+inline lists run(const graph::module& all, const lists& arguments) {
+  const graph::function& whole = all.functions.back();
+  arrays given;
+  for (const list& each : arguments) {
+    const std::size_t rank = whole.nodes[given.size()].type.shape.size();
+    given.push_back(array_of(each, std::vector<std::int64_t>(rank, std::ssize(each))));
+  }
+  berth::executor<eager_module::place> ex;
+  return lists_of(eager_module{ex, all}.call(whole.name, given));
+}
 
 inline graph::module after(const char* pipeline, const graph::module& all) {
   graph::module made = graph::run_frontend(all, {.pipeline = pipeline});

@@ -2,5 +2,7 @@
 #include "support/once/frontend.hpp"
 
 // The cases come second, so that they see what is compiled once.
+#include "capture_cases.hpp"
+#include "pass_cases.hpp"
 #include "planning_cases.hpp"
 #include "random_frontend_cases.hpp"

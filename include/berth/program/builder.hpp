@@ -23,7 +23,7 @@ inline void add_global(module& into, global made, call_site where = {}) {
   into.globals.push_back(std::move(made));
 }
 
-/// Each member checks what it is given, and one that throws has added nothing. The module must
+/// Each member checks what it is given, and may be called again if it throws. The module must
 /// outlive the builder, and is unchanged until `finish`.
 class builder {
 public:
@@ -229,7 +229,7 @@ private:
     for (const value_id id : made.operands) {
       check_value(id, made.where);
     }
-    if (!made.operands.empty()) made.toolchain = toolchain;
+    if (detail::is_built(kind)) made.toolchain = toolchain;
     return made;
   }
 
@@ -263,7 +263,6 @@ private:
     node made = start(node_kind::result, {}, where);
     made.operands = {of};
     made.index = static_cast<int>(index);
-    made.toolchain = toolchain;
     return add(std::move(made), std::move(type));
   }
 

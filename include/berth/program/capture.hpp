@@ -83,10 +83,10 @@ private:
 /// the conversion to this.
 template <class T>
 struct with_site {
-  with_site(const T& given, std::source_location location = std::source_location::current())
+  with_site(T& given, std::source_location location = std::source_location::current())
       : value(given), where(location) {}
 
-  const T& value;
+  T& value;
   std::source_location where;
 };
 

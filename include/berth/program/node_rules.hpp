@@ -121,6 +121,11 @@ inline bool touches_state(const graph::module& all, const graph::function& whole
   return !whole.updates.empty();
 }
 
+/// Whether it can have a toolchain.
+constexpr bool is_built(graph::node_kind kind) {
+  return kind >= graph::node_kind::operation && kind <= graph::node_kind::result;
+}
+
 /// A kernel or a call gives its values through `result` nodes.
 inline bool has_value(const graph::node& step) {
   return step.kind != graph::node_kind::kernel && step.kind != graph::node_kind::call;

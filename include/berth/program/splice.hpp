@@ -1,7 +1,7 @@
 // Puts a function's body in the place of a call.
 #pragma once
 
-#include <berth/program/origin.hpp>
+#include <berth/program/node_rules.hpp>
 #include <berth/program/per_value.hpp>
 #include <berth/program/size_binding.hpp>
 
@@ -60,7 +60,9 @@ inline std::vector<graph::value_id> splice(graph::function& into, const graph::n
       step.type = sized(step.type);
       step.sizes = sized(std::move(step.sizes));
       step.group = 0;
-      if (step.toolchain.empty() && !step.operands.empty()) step.toolchain = toolchain;
+      if (step.toolchain.empty() && is_built(step.kind)) step.toolchain = toolchain;
+      // With the caller's sizes, a slice may turn out not to fit.
+      if (step.kind == graph::node_kind::operation) step.type = inferred_type(into, step);
       now[id] = into.add(std::move(step));
     }
   }

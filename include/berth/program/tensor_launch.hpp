@@ -48,8 +48,28 @@ void add_kernel_operands(const capture_step& step, std::vector<graph::value_id>&
   }
 }
 
+struct written_variable {
+  symbol_handle* variable;
+  graph::value_id value;
+};
+
+inline void rebind_written(const capture_step& step, const char* kernel,
+                           const std::vector<written_variable>& all) {
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    for (std::size_t j = 0; j < i; ++j) {
+      if (all[i].variable != all[j].variable) continue;
+      fail(errc::invalid_argument, {"kernel '", kernel, "' at ", graph::to_string(step.where),
+                                    ": it writes one tensor through two parameters, and one's "
+                                    "writes would be lost. Give it two variables"});
+    }
+  }
+  for (const written_variable& each : all) {
+    *each.variable = step.handle(each.value);
+  }
+}
+
 template <class Kernel, int Rank, class... Arguments>
-void capture_launch(const Kernel& code, const with_site<shape<Rank>>& range,
+void capture_launch(const Kernel& code, const with_site<const shape<Rank>>& range,
                     Arguments&&... arguments) {
   using types = signature<typename Kernel::body, Kernel::is_exact, Rank, reductions<>,
                           captured_parameter<Arguments>...>;
@@ -72,15 +92,17 @@ void capture_launch(const Kernel& code, const with_site<shape<Rank>>& range,
     const std::vector<graph::value_id> after =
         step.builder().kernel(std::move(traced), range.value.sizes(), before, step.where);
 
+    std::vector<written_variable> variables;
     std::size_t slot = 0;
-    const auto rebind = [&]<class X>(X&& x) {
-      using plain = std::remove_cvref_t<X>;
-      if constexpr (Tensor<X> && std::is_same_v<X, plain&>) {
-        if (after[slot] != before[slot]) x = tensor_access::make<plain>(step.handle(after[slot]));
+    const auto note = [&]<class X>(X&& x) {
+      if constexpr (Tensor<X> && std::is_same_v<X, std::remove_cvref_t<X>&>) {
+        if (after[slot] != before[slot])
+          variables.push_back({&tensor_access::variable_of(x), after[slot]});
       }
       slot += captured_parameter<X>::slots;
     };
-    (rebind(std::forward<Arguments>(arguments)), ...);
+    (note(std::forward<Arguments>(arguments)), ...);
+    rebind_written(step, code.name(), variables);
   }
 }
 
@@ -89,7 +111,7 @@ void capture_launch(const Kernel& code, const with_site<shape<Rank>>& range,
 /// As an executor's launch. A tensor that the kernel writes must be a variable that is not const,
 /// and stands for the new value afterwards. A dimension or a tensor of rank 0 arrives as a scalar.
 template <class Body, bool Exact, class... Arguments>
-void launch(const kernel<Body, Exact>& code, detail::with_site<shape<1>> range,
+void launch(const kernel<Body, Exact>& code, detail::with_site<const shape<1>> range,
             Arguments&&... arguments) {
   detail::capture_launch(code, range, std::forward<Arguments>(arguments)...);
 }
@@ -97,19 +119,19 @@ void launch(const kernel<Body, Exact>& code, detail::with_site<shape<1>> range,
 // One for each rank, since the conversion that notes the caller's line prevents deduction.
 
 template <class Body, bool Exact, class... Arguments>
-void launch(const kernel<Body, Exact>& code, detail::with_site<shape<2>> range,
+void launch(const kernel<Body, Exact>& code, detail::with_site<const shape<2>> range,
             Arguments&&... arguments) {
   detail::capture_launch(code, range, std::forward<Arguments>(arguments)...);
 }
 
 template <class Body, bool Exact, class... Arguments>
-void launch(const kernel<Body, Exact>& code, detail::with_site<shape<3>> range,
+void launch(const kernel<Body, Exact>& code, detail::with_site<const shape<3>> range,
             Arguments&&... arguments) {
   detail::capture_launch(code, range, std::forward<Arguments>(arguments)...);
 }
 
 template <class Body, bool Exact, class... Arguments>
-void launch(const kernel<Body, Exact>& code, detail::with_site<shape<4>> range,
+void launch(const kernel<Body, Exact>& code, detail::with_site<const shape<4>> range,
             Arguments&&... arguments) {
   detail::capture_launch(code, range, std::forward<Arguments>(arguments)...);
 }

@@ -11,7 +11,8 @@ namespace berth::detail {
 /// operands swapped, and find it ambiguous: that one is berth::ops::equal.
 template <class Self>
 class tensor_operators {
-  using here = with_site<Self>;
+  using here = with_site<const Self>;
+  using variable = with_site<Self>;
 
   friend auto operator-(here x) { return ops::negate(x.value, x.where); }
   friend auto operator~(here x) { return ops::invert(x.value, x.where); }
@@ -75,6 +76,22 @@ class tensor_operators {
     return ops::greater_equal(a.value, b, a.where);
   }
   friend auto operator>=(Scalar auto a, here b) { return ops::greater_equal(a, b.value, b.where); }
+
+  friend Self& operator+=(variable a, const tensor_or_number auto& b) {
+    return a.value = ops::add(a.value, b, a.where);
+  }
+
+  friend Self& operator-=(variable a, const tensor_or_number auto& b) {
+    return a.value = ops::subtract(a.value, b, a.where);
+  }
+
+  friend Self& operator*=(variable a, const tensor_or_number auto& b) {
+    return a.value = ops::multiply(a.value, b, a.where);
+  }
+
+  friend Self& operator/=(variable a, const tensor_or_number auto& b) {
+    return a.value = ops::divide(a.value, b, a.where);
+  }
 };
 
 }  // namespace berth::detail

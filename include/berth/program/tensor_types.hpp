@@ -52,6 +52,11 @@ struct tensor_access {
   }
 
   template <Tensor X>
+  static symbol_handle& variable_of(X& x) {
+    return x.handle_;
+  }
+
+  template <Tensor X>
   static X make(symbol_handle handle) {
     X made;
     made.handle_ = std::move(handle);

@@ -116,6 +116,7 @@ void measure_all(berth::testing::benchmark& bench, std::int64_t rows, std::int64
 int main(int argc, char** argv) try {
   berth::testing::benchmark bench{{.filter = argc > 1 ? argv[1] : ""}};
   measure_all(bench, 256, 768);
+  // With a power of two as their pitch, rows compete for the same places in the cache.
   measure_all(bench, 8192, 4096);
   measure_all(bench, 8000, 4000);
   measure_all(bench, 1, 16);

@@ -12,7 +12,7 @@ inline berth::queue<host> threads() {
   return berth::executor<host>{"cpu://?threads=3"};
 }
 
-/// Short rows and rows with a tail, and columns on both sides of a strand's and a block's length.
+/// Rows with a tail, and columns on both sides of a strand's and a block's length.
 inline const std::vector<sizes>& lines() {
   static const std::vector<sizes> all{{37, 5, 1}, {3, 9, 1},   {17, 300, 1}, {2, 4200, 1},
                                       {2, 7, 19}, {2, 70, 35}, {1, 4100, 2}, {3, 0, 1}};
@@ -105,6 +105,9 @@ TEST_CASE("generated code gives the reference's bits") {
       check(op, {test::floats(shape)});
     }
     check(gather, {test::floats(shape), test::integers({21})});
+  }
+  for (const ops::operation op : {reduce_sum, argmin, softmax}) {
+    check(op, {test::floats({35, 13, 1})});
   }
   check(layer_norm, {test::floats({5, 301}), test::floats({301}, 2), test::floats({301}, 3)});
 }

@@ -213,7 +213,7 @@ def normalizing_cases(x, axis):
 
 def axis_cases():
     # Each form of each kernel, on both sides of each limit that the plans have.
-    lines = [((3, length), 1) for length in (1, 8, 9, 64, 65, 256, 257, 4096, 4097)]
+    lines = [((3, length), 1) for length in (1, 8, 17, 33, 64, 65, 256, 257, 4096, 4097)]
     lines += [((2, length, 3), 1) for length in (1, 7, 33, 64, 65, 257)]
     lines += [((4100, 2), 0), ((2, 3, 2, 5), 0), ((2, 3, 2, 5), 2), ((70, 1), 0), ((0, 20), 1)]
     lines += [((17, 600), 1), ((600, 17), 0)]

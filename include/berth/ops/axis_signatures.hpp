@@ -38,7 +38,7 @@ consteval auto pick_axis_signature() {
   } else if constexpr (Op == operation::gather) {
     return plain_signature<gather_along<false>, 3, number, columns_in, indices, columns_out>{};
   } else if constexpr (Op == operation::scan && is_rows) {
-    return plain_signature<scan_blocks<true>, 1, number, size, size, size, rows_in, rows_in,
+    return plain_signature<scan_blocks<true>, 2, number, size, size, size, rows_in, rows_in,
                            rows_out>{};
   } else if constexpr (Op == operation::scan) {
     return plain_signature<scan_blocks<false>, 3, number, size, size, size, columns_in, columns_in,

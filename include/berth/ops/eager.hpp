@@ -196,10 +196,10 @@ private:
                                           elementwise_parameter<Rest, To::rank>...>;
       call.kernels[0] = kernel_of<types, backend>(Op);
     } else {
-      // Along the last axis, only short rows go to a column kernel, and those need no strands.
+      // Along the last axis, only a GPU's short rows go to a column kernel, and need no strands.
       constexpr bool is_last = Options::known_axis == First::rank - 1;
       add_form<Op, axis_form::rows, backend, First, Rest...>(call);
-      if constexpr (!is_last || has_row_groups(Op))
+      if constexpr (!is_last || (has_row_groups(Op) && !std::is_same_v<backend, cpu>))
         add_form<Op, axis_form::columns, backend, First, Rest...>(call);
       if constexpr (!is_last) add_form<Op, axis_form::strands, backend, First, Rest...>(call);
       eager_kernel* next = call.copies;

@@ -78,17 +78,21 @@ class axis_planner {
 public:
   using argument = planned_argument<Size>;
 
-  axis_planner(ops::operation op, scalar_type type, const std::vector<Size>& shape, int along)
-      : op_(op), type_(type), length_(shape[static_cast<std::size_t>(along)]) {
+  axis_planner(ops::operation op, scalar_type type, const std::vector<Size>& shape, int along,
+               bool is_for_host)
+      : op_(op),
+        type_(type),
+        is_for_host_(is_for_host),
+        length_(shape[static_cast<std::size_t>(along)]) {
     int axis = 0;
     for (const Size& size : shape) {
       if (axis < along) outer_ = outer_ * size;
       if (axis++ > along) inner_ = inner_ * size;
     }
     is_rows_ = inner_ == Size{1};
-    // A group has too little to do in a short row, so each of those is given to one item.
-    constexpr std::int64_t longest_short = 8;
-    const bool may_turn = has_row_groups(op) && op != ops::operation::layer_norm;
+    // Most of a GPU's group would idle in a short row, so each of those is given to one item.
+    constexpr std::int64_t longest_short = 16;
+    const bool may_turn = !is_for_host && has_row_groups(op) && has_form(op, axis_form::columns);
     is_turned_ = is_rows_ && may_turn && most_of(length_) <= longest_short;
     if (is_turned_) {
       is_rows_ = false;
@@ -143,10 +147,10 @@ public:
   }
 
   /// With enough lines to keep the device busy, an item takes all of one, and reads it only once.
-  void scan(bool is_for_host) {
+  void scan() {
     const argument from = seen(planned_role::input, length_);
     const argument to = seen(planned_role::result, length_);
-    const std::int64_t enough_lines = is_for_host ? 16 : 16'384;
+    const std::int64_t enough_lines = is_for_host_ ? 16 : 16'384;
     const bool has_enough = most_of(outer_ * inner_) >= enough_lines;
     scan(from, to, 1, has_enough ? scan_block * scan_block : scan_block);
   }
@@ -211,10 +215,11 @@ private:
     const std::int64_t blocks = divide_up(count, scan_block);
     const auto launch = [&](std::int64_t each, const argument& carried, const argument& out) {
       std::vector arguments{identity(), size(length_), size(span), size(each), from, carried, out};
-      if (count <= longest) return add_for_each_line(std::move(arguments));
+      if (count <= longest) return add_across({1}, std::move(arguments));
       const std::int64_t step = span * scan_block;
       if (!is_rows_) return add_across({length_, step}, std::move(arguments));
-      add(axis_form::rows, {{outer_ * (length_ + Size{step - 1}), step}}, std::move(arguments));
+      add(axis_form::rows, {{outer_ * (length_ + Size{step - 1}), step}, {1}},
+          std::move(arguments));
     };
     if (count <= longest) return launch(blocks, from, to);
     const argument totals = scratch(blocks);
@@ -226,6 +231,7 @@ private:
 
   ops::operation op_;
   scalar_type type_;
+  bool is_for_host_;
   Size outer_{1};
   Size length_;
   Size inner_{1};
@@ -242,8 +248,8 @@ axis_plan<Size> plan_along_axis(ops::operation op, const ops::options& options, 
                                 bool is_for_host = false) {
   using ops::operation;
   const int last = static_cast<int>(shapes[0].size()) - 1;
-  axis_planner<Size> planner{op, type, shapes[0],
-                             op == operation::layer_norm ? last : options.axis};
+  axis_planner<Size> planner{op, type, shapes[0], op == operation::layer_norm ? last : options.axis,
+                             is_for_host};
   if (op == operation::gather) {
     Size count{1};
     for (const Size& size : shapes[1]) {
@@ -251,7 +257,7 @@ axis_plan<Size> plan_along_axis(ops::operation op, const ops::options& options, 
     }
     planner.gather(count);
   } else if (op == operation::scan) {
-    planner.scan(is_for_host);
+    planner.scan();
   } else if (op == operation::softmax) {
     planner.softmax();
   } else if (op == operation::layer_norm) {

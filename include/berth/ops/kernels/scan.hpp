@@ -5,8 +5,11 @@
 
 namespace berth::detail {
 
-/// Over (outer, stretches, inner), or if `Rows` over the stretches of all rows, the first ones
-/// first. A stretch is `blocks` blocks. With 0, it is one block, of which only the total is stored.
+/// Over (outer, stretches, inner). A stretch is `blocks` blocks. With 0, it is one block, of which
+/// only the total is stored.
+///
+/// If `Rows`, it is over (the stretches of all rows, 1). Lanes go along the last axis, so generated
+/// code stays scalar, which is several times as fast as lanes that each follow a row of their own.
 template <bool Rows>
 struct scan_blocks {
   BERTH_DETAIL_THROUGH void operator()(auto k, auto identity, auto length, auto span, auto blocks,
@@ -33,8 +36,8 @@ struct scan_blocks {
       });
     };
     if constexpr (Rows) {
-      const auto stretch = k.index() / x.extent(0);
-      const auto row = k.index() % x.extent(0);
+      const auto stretch = k.index(axis<0>) / x.extent(0);
+      const auto row = k.index(axis<0>) % x.extent(0);
       const auto at = [&](const auto& view, auto j) BERTH_DETAIL_THROUGH { return view(row, j); };
       k.when(stretch * scan_block * span < length, [&]() BERTH_DETAIL_THROUGH {
         scan(stretch, at, carried.load_or(identity, row, stretch - 1));

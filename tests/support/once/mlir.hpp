@@ -1,10 +1,10 @@
 // The MLIR export, which a quick build compiles once.
 #pragma once
 
-#include <berth/program/mlir.hpp>
-
 #include "frontend.hpp"
-#include "ops.hpp"
+
+// After that, so that its declarations are seen first.
+#include <berth/program/mlir.hpp>
 
 #ifdef BERTH_QUICK_BUILD
 #ifdef BERTH_ONCE_MLIR

@@ -9,14 +9,15 @@
 
 namespace berth::detail::mlir {
 
-/// exp, log, sin, cos, tanh, erf or pow. IREE has no library for doubles, so they get berth's own.
+/// exp, log, sin, cos, tanh, erf or pow. Some get berth's own formula: IREE has no library for
+/// doubles, its sine and cosine fail for large angles, and its power for 0^0 and infinities.
 inline scalar_value transcendental(arithmetic& math, ops::operation op,
                                    std::span<const scalar_value> x) {
-  if (x[0].type == scalar_type::float64) {
+  using enum ops::operation;
+  if (x[0].type == scalar_type::float64 || op == sin || op == cos || op == pow) {
     const std::vector<scalar_type> types(x.size(), x[0].type);
     return math.stored_by(elementwise_ir(op, types, x[0].type), x);
   }
-  if (op == ops::operation::pow) return math.call("math.powf", x[0], x[1]);
   return math.call(text({"math.", ops::name_of(op)}).c_str(), x[0]);
 }
 

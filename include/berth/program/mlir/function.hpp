@@ -82,8 +82,12 @@ private:
     return list;
   }
 
+  /// Given another tensor's sizes, IREE would take them for this one's, and drop the check.
   value transfer(const value& moved, int ordinal) {
-    const std::string sizes = t_.dynamic_sizes(moved.type);
+    std::string sizes;
+    for (std::size_t axis = 0; axis < moved.type.shape.size(); ++axis) {
+      if (!moved.type.shape[axis].is_fixed()) append_listed(sizes, {t_.size_of_axis(moved, axis)});
+    }
     return t_.define(moved.type,
                      {"flow.tensor.transfer ", moved.typed(),
                       sizes.empty() ? "" : text({"{", sizes, "}"}), " to ", promise(ordinal)});

@@ -14,20 +14,29 @@ inline scalar_value first_element(std::span<const scalar_value> elements) {
   return elements[0];
 }
 
-inline value reshape(tensors& t, const value& x, const tensor_type& to) {
-  if (x.type == to) return x;
-  if (to.rank() == 0) {
-    return t.define(
-        to, {"tensor.collapse_shape ", x.name, " [] : ", spelling(x.type), " into ", spelling(to)});
+/// By way of a vector, or of rank 0 for one element. `tensor.reshape` can crash IREE 3.14.
+inline value reshape(tensors& t, value x, const tensor_type& to) {
+  if (to.size() == 0) return t.empty(to);
+  tensor_type flat{to.element, {to.size()}};
+  if (to.size() == 1) flat.shape.clear();
+  const auto joined_axes = [&flat](const tensor_type& type) {
+    std::string axes;
+    for (const int axis : every_axis(type.rank())) {
+      append_listed(axes, {axis});
+    }
+    return flat.rank() == 0 ? "[]" : text({"[[", axes, "]]"});
+  };
+  if (x.type != flat) {
+    x = t.define(flat, {"tensor.collapse_shape ", x.name, " ", joined_axes(x.type), " : ",
+                        spelling(x.type), " into ", spelling(flat)});
   }
+  if (to == flat) return x;
   std::string sizes;
   for (const dimension& axis : to.shape) {
-    append_listed(sizes, {t.index(axis)});
+    append_listed(sizes, {t.number_or_index(axis)});
   }
-  const std::string shape_type = text({"tensor<", to.rank(), "xindex>"});
-  const std::string shape = t.out.define({"tensor.from_elements ", sizes, " : ", shape_type});
-  return t.define(to, {"tensor.reshape ", x.name, "(", shape, ") : (", spelling(x.type), ", ",
-                       shape_type, ") -> ", spelling(to)});
+  return t.define(to, {"tensor.expand_shape ", x.name, " ", joined_axes(to), " output_shape [",
+                       sizes, "] : ", spelling(flat), " into ", spelling(to)});
 }
 
 inline value transpose(tensors& t, const value& x, const graph::node& node) {

@@ -71,8 +71,7 @@ public:
       for (std::size_t axis = 0; axis < parameter.type.shape.size(); ++axis) {
         const dimension& wanted = parameter.type.shape[axis];
         if (wanted.is_fixed()) continue;
-        const std::string found = out.define(
-            {"tensor.dim ", parameter.name, ", ", index(axis), " : ", spelling(parameter.type)});
+        const std::string found = size_of_axis(parameter, axis);
         if (wanted.as_unknown() != nullptr && known(wanted) == nullptr) {
           sizes_.emplace_back(wanted, found);
         } else {
@@ -118,13 +117,8 @@ public:
     return size.is_fixed() ? text({size.most()}) : index(size);
   }
 
-  /// The sizes that the type leaves open, with commas between.
-  std::string dynamic_sizes(const tensor_type& type) {
-    std::string list;
-    for (const dimension& axis : type.shape) {
-      if (!axis.is_fixed()) append_listed(list, {index(axis)});
-    }
-    return list;
+  std::string size_of_axis(const value& x, std::size_t axis) {
+    return out.define({"tensor.dim ", x.name, ", ", index(axis), " : ", spelling(x.type)});
   }
 
   value define(const tensor_type& type, text_pieces operation) {
@@ -132,7 +126,11 @@ public:
   }
 
   value empty(const tensor_type& type) {
-    return define(type, {"tensor.empty(", dynamic_sizes(type), ") : ", spelling(type)});
+    std::string sizes;
+    for (const dimension& axis : type.shape) {
+      if (!axis.is_fixed()) append_listed(sizes, {index(axis)});
+    }
+    return define(type, {"tensor.empty(", sizes, ") : ", spelling(type)});
   }
 
   value filled(const tensor_type& type, std::uint64_t bits) {

@@ -1,0 +1,171 @@
+// Costs from real runs: a sample is compiled, loaded, given made-up inputs and timed.
+#pragma once
+
+#include <berth/program/builder.hpp>
+#include <berth/program/compile_options.hpp>
+#include <berth/program/load.hpp>
+#include <berth/program/partition/options.hpp>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+#include <cstring>
+#include <functional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace berth::detail {
+namespace partitioning {
+
+/// An executor, with the kinds and libraries that its type and the caller name.
+struct test_bench {
+  list<bound_device> devices;
+  std::vector<virtual_device> configured;
+  std::function<loaded_module(const graph::module&, const weights&)> build;
+
+  [[nodiscard]] device_state& device(int ordinal) const {
+    std::string all;
+    for (const bound_device& each : devices) {
+      if (each.device->ordinal == ordinal) return *each.device;
+      append_listed(all, {each.device->name});
+    }
+    fail(errc::no_device, {"cannot measure on device ", ordinal, ": the executor has only ", all});
+  }
+};
+
+/// Zeros for integers, which may be indices, and 0.5 for floats.
+inline io::array made_up(const tensor_type& type) {
+  std::vector<std::int64_t> shape;
+  for (const dimension& axis : type.shape) {
+    shape.push_back(axis.most());
+  }
+  io::array values{type.element, std::move(shape)};
+  if (type.element == scalar_type::float32) std::ranges::fill(values.values<float>(), 0.5F);
+  if (type.element == scalar_type::float64) std::ranges::fill(values.values<double>(), 0.5);
+  if (type.element == scalar_type::half) std::ranges::fill(values.values<half>(), half{0x3800});
+  if (type.element == scalar_type::bfloat16) {
+    std::ranges::fill(values.values<bfloat16>(), bfloat16{0x3f00});
+  }
+  return values;
+}
+
+/// The median of at least 3 rounds, and of more while 30 ms last.
+inline double median_seconds(const std::function<void()>& round) {
+  using clock = std::chrono::steady_clock;
+  std::vector<double> all;
+  for (double total = 0; all.size() < 3 || (total < 0.03 && all.size() < 15); total += all.back()) {
+    const clock::time_point start = clock::now();
+    round();
+    all.push_back(std::chrono::duration<double>{clock::now() - start}.count());
+  }
+  std::ranges::sort(all);
+  return all[all.size() / 2];
+}
+
+/// Within a program, an operation is not waited for, so short ones are timed several in a row.
+inline double time_function(const test_bench& bench, const graph::module& sample, bool in_a_row) {
+  const weights values{[&sample](const std::string& name) {
+    return made_up(std::ranges::find(sample.globals, name, &graph::global::name)->type);
+  }};
+  const loaded_module loaded = bench.build(sample, values);
+  const any_function function = loaded.function(sample.functions[0].name);
+  std::vector<any_buffer> arguments;
+  for (const placed_type& each : function.signature().parameters) {
+    arguments.push_back(insider::make<any_buffer>(bench.device(each.ordinal), made_up(each.type)));
+  }
+  const std::vector<any_buffer> results = function(arguments);
+  int calls = 1;
+  const auto round = [&] {
+    for (int call = 0; call < calls; ++call) {
+      function.into(arguments, results);
+    }
+    report_first_failure(bench.devices);
+  };
+  round();
+  const double alone = median_seconds(round);
+  if (!in_a_row || alone > 500e-6) return alone;
+  calls = 16;
+  return median_seconds(round) / calls;
+}
+
+/// A program takes these as views of their operand.
+inline bool only_rearranges(const graph::function& sample) {
+  return std::ranges::none_of(sample.nodes, [](const graph::node& step) {
+    const bool is_view = step.op >= ops::operation::broadcast && step.op <= ops::operation::slice;
+    return step.kind == graph::node_kind::kernel ||
+           (step.kind == graph::node_kind::operation && !is_view);
+  });
+}
+
+inline graph::module copy_sample(int from, int to, std::uint64_t bytes) {
+  graph::module sample;
+  graph::builder made{sample, "copy"};
+  made.finish({made.copy(made.parameter({scalar_type::uint8, {bytes}}, from), from, to)});
+  return sample;
+}
+
+/// All that a cost depends on, but the ordinal.
+inline std::string name_on(const test_bench& bench, const partition_target& on) {
+  const device_state& device = bench.device(on.ordinal);
+  std::string name =
+      text({on.toolchain, on.toolchain.empty() ? "" : " for ", device.info.target.to_string(),
+            " on ", device.info.name, " (", device.info.uri, device.uri.query().empty() ? "" : "?",
+            device.uri.query(), ")"});
+  for (const virtual_device& each : bench.configured) {
+    append(name, {" with ", each.to_string()});
+  }
+  return name;
+}
+
+}  // namespace partitioning
+
+BERTH_DETAIL_ROOT cost_estimator measuring_estimator(const partitioning::test_bench& bench) {
+  using namespace partitioning;
+  return {
+      .run =
+          [bench](const graph::module& sample, const partition_target& on) {
+            const bool is_free = on.toolchain.empty() && only_rearranges(sample.functions[0]);
+            return is_free ? 0 : time_function(bench, sample, true);
+          },
+      .copy =
+          [bench](int from, int to, std::uint64_t bytes) {
+            return time_function(bench, copy_sample(from, to, bytes), false);
+          },
+      .run_placed =
+          [bench](const graph::module& sample) { return time_function(bench, sample, false); },
+      .name = [bench](const partition_target& on) { return name_on(bench, on); },
+  };
+}
+
+/// Each device's ordinary target, and each library or external kind that serves it.
+BERTH_DETAIL_ROOT std::vector<partition_target> usual_targets(
+    const partitioning::test_bench& bench, std::span<const claim> claims,
+    std::span<const kind_description* const> kinds) {
+  std::vector<partition_target> all;
+  for (const bound_device& bound : bench.devices) {
+    const shared<device_state>& device = bound.device;
+    all.push_back({device->ordinal});
+    for (const claim& first : claims) {
+      const bool is_listed = std::ranges::any_of(all, [&](const partition_target& each) {
+        return each.ordinal == device->ordinal && each.toolchain == first.library;
+      });
+      if (is_listed || !first.is_for(*device)) continue;
+      const auto takes = [claims, library = first.library](const graph::node& step) {
+        return step.kind == graph::node_kind::operation &&
+               std::ranges::any_of(claims, [&](const claim& each) {
+                 return each.library == library && each.op == step.op;
+               });
+      };
+      all.push_back({device->ordinal, std::string{first.library}, takes, 1});
+    }
+    for (const kind_description* const kind : kinds) {
+      if (!kind->is_external || kind->device_type != device->info.target.device_type()) continue;
+      all.push_back({device->ordinal, std::string{kind->name}});
+    }
+  }
+  return all;
+}
+
+}  // namespace berth::detail

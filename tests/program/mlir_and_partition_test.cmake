@@ -1,0 +1,10 @@
+berth_compile_once(${name} mlir partition compile load frontend matmul ops)
+berth_add_python_test(program_mlir_iree program "numpy;iree.compiler;iree.runtime"
+                      ${CMAKE_CURRENT_LIST_DIR}/mlir_iree.py $<TARGET_FILE:${name}>)
+
+# These would take longer to optimize than they take to run.
+foreach(target once_mlir once_partition)
+  if(TARGET ${target})
+    target_compile_options(${target} PRIVATE -O0)
+  endif()
+endforeach()

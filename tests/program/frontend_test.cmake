@@ -1,1 +1,1 @@
-berth_compile_once(${name} frontend ops)
+berth_compile_once(${name} compile load frontend matmul ops)

@@ -2,7 +2,7 @@
 add_executable(denoise denoise/main.cpp)
 target_link_libraries(denoise PRIVATE berth::berth)
 
-foreach(name berth-devices saxpy two_devices conjugate_gradient groups compile_ahead)
+foreach(name berth-devices saxpy two_devices conjugate_gradient conjugate_gradient_mesh groups compile_ahead)
   add_executable(${name} ${name}.cpp)
   target_link_libraries(${name} PRIVATE berth::berth)
 endforeach()
@@ -10,6 +10,7 @@ endforeach()
 add_subdirectory(berth-conformance)
 add_subdirectory(berth-run-module)
 add_subdirectory(export_module)
+add_subdirectory(heat)
 add_subdirectory(riscv)
 
 find_package(OpenCL QUIET)

@@ -39,9 +39,10 @@ if(BERTH_QUICK_BUILD AND BERTH_BUILD_PROGRAMS)
     berth-bench berth-bench-cuda berth-build-cost berth-conformance berth-devices compile_ahead groups
     saxpy tutorial two_devices ways_out)
   target_compile_options(berth-riscv PRIVATE -O0)
-  build_quickly(computing_programs ${BERTH_TEST_OPTIMIZATION} TARGETS conjugate_gradient denoise)
   build_quickly(module_programs -O0 ONCE compile load mlir frontend matmul ops
                 TARGETS berth-run-module export_module)
+  build_quickly(computing_programs ${BERTH_TEST_OPTIMIZATION} ONCE mesh TARGETS
+    conjugate_gradient conjugate_gradient_mesh denoise heat heat-mpi heat_program)
 endif()
 
 # Catch2 3 is a library with a CMake package. Of 2.13, the one header is enough.

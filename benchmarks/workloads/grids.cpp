@@ -73,7 +73,8 @@ void run_denoise(const stage& on) {
   loop(narrow_loops(), {0, side}, out.expected());
 
   const berth::executor<any_device> ex{on.device.uri().to_string()};
-  denoise::diffusion<any_device> picture{ex, berth::extent{side, side}, strength};
+  denoise::diffusion<any_device> picture{berth::mesh<any_device>{ex}, berth::extent{side, side},
+                                         strength};
   const auto restore = [&] {
     picture.write(noisy.span());
     ex.wait();

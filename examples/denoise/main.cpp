@@ -3,8 +3,8 @@
 #include <berth/backends/cuda.hpp>
 #include <berth/backends/opencl.hpp>
 #include <berth/backends/plugin.hpp>
-#include <berth/berth.hpp>
 #include <berth/io.hpp>
+#include <berth/mesh.hpp>
 
 #include <algorithm>
 #include <chrono>
@@ -15,9 +15,9 @@
 #include <string>
 #include <vector>
 
+#include "../progress.hpp"
 #include "diffusion.hpp"
 #include "options.hpp"
-#include "progress.hpp"
 #include "test_picture.hpp"
 
 namespace denoise {
@@ -26,21 +26,21 @@ namespace {
 using backend =
     berth::any_of<berth::cpu, berth::cuda, berth::opencl, berth::reference, berth::plugin>;
 using device = berth::affinity<berth::dynamic, backend>;
-using executor = berth::executor<device>;
+using devices = berth::mesh<device>;
 
-executor open_devices(const options& chosen) {
-  if (!chosen.devices.empty()) return executor{chosen.devices};
+devices open_devices(const options& chosen) {
+  if (!chosen.devices.empty()) return devices{chosen.devices};
   const berth::device_list found = berth::list_devices<berth::opencl>();
-  if (!found.devices.empty()) return executor{"cpu", "opencl"};
+  if (!found.devices.empty()) return devices{"cpu", "opencl"};
   std::printf("no OpenCL, so two cpu queues (%s)\n", found.reason.c_str());
-  return executor{"cpu", "cpu"};
+  return devices{"cpu", "cpu"};
 }
 
 /// In place, and one channel at a time, so that the devices hold no more than two planes.
-void smooth(const executor& ex, berth::io::image& picture, const options& chosen,
+void smooth(const devices& mesh, berth::io::image& picture, const options& chosen,
             const char* label) {
-  diffusion<device> solver{ex, berth::extent{picture.rows(), picture.cols()}, chosen.strength};
-  progress meter{label, std::int64_t{chosen.steps} * picture.channels()};
+  diffusion<device> solver{mesh, berth::extent{picture.rows(), picture.cols()}, chosen.strength};
+  examples::progress meter{label, std::int64_t{chosen.steps} * picture.channels()};
   for (int channel = 0; channel < picture.channels(); ++channel) {
     solver.write(picture.channel(channel));
     for (int step = 0; step < chosen.steps; ++step) {
@@ -52,14 +52,14 @@ void smooth(const executor& ex, berth::io::image& picture, const options& chosen
 }
 
 void smooth_and_report(berth::io::image& picture, const options& chosen) {
-  const executor ex = open_devices(chosen);
-  for (const berth::queue<device>& queue : ex.queues(device{})) {
+  const devices mesh = open_devices(chosen);
+  for (const berth::queue<device>& queue : mesh.queues()) {
     std::printf("device %d: %s (%s)\n", queue.ordinal(), queue.uri().to_string().c_str(),
                 queue.info().name.c_str());
   }
   std::fflush(stdout);
   const auto start = std::chrono::steady_clock::now();
-  smooth(ex, picture, chosen, "denoising");
+  smooth(mesh, picture, chosen, "denoising");
   const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
   std::printf("time: %.3f s (%lld x %lld pixels, channels: %d, steps: %d)\n", time.count(),
               static_cast<long long>(picture.cols()), static_cast<long long>(picture.rows()),
@@ -95,7 +95,7 @@ void denoise_test_picture(const options& chosen) {
               psnr(clean.pixels(), after.pixels()));
 
   berth::io::image expected = before;
-  smooth(executor{"reference"}, expected, chosen, "checking");
+  smooth(devices{"reference"}, expected, chosen, "checking");
   if (!std::ranges::equal(std::as_bytes(after.pixels()), std::as_bytes(expected.pixels()))) {
     throw std::runtime_error{"the result differs from reference. Try each device alone"};
   }
@@ -117,7 +117,7 @@ int main(int count, char** words) try {
     denoise::denoise_test_picture(chosen);
   }
   return 0;
-} catch (const denoise::usage_error& error) {
+} catch (const examples::usage_error& error) {
   std::fprintf(stderr, "denoise: %s. See denoise --help\n", error.what());
   return 2;
 } catch (const std::exception& error) {

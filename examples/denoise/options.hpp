@@ -1,15 +1,12 @@
 // The command line of denoise.
 #pragma once
 
-#include <charconv>
-#include <cstddef>
 #include <optional>
 #include <span>
-#include <stdexcept>
 #include <string>
-#include <string_view>
 #include <vector>
 
+#include "../flags.hpp"
 #include "diffusion.hpp"
 
 namespace denoise {
@@ -41,66 +38,33 @@ struct options {
   bool wants_help = false;
 };
 
-struct usage_error : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
-
-template <class Number>
-Number parse_number(const std::string& flag, const std::string& text, Number least, Number most,
-                    const char* wanted) {
-  Number number{};
-  const char* const end = text.data() + text.size();
-  const std::from_chars_result parsed = std::from_chars(text.data(), end, number);
-  const bool is_number = parsed.ec == std::errc{} && parsed.ptr == end;
-  if (is_number && number >= least && number <= most) return number;
-  throw usage_error{flag + " cannot be '" + text + "'. Give " + wanted};
-}
-
-inline void set_option(options& chosen, const std::string& flag, const std::string& value) {
-  const auto given = [&]() -> const std::string& {
-    if (value.empty()) throw usage_error{flag + " needs a value. Write " + flag + "=VALUE"};
-    return value;
-  };
-  if (flag == "--output") {
-    chosen.output = given();
-  } else if (flag == "--device") {
-    chosen.devices.push_back(given());
-  } else if (flag == "--steps") {
-    chosen.steps = parse_number(flag, given(), 0, 1'000'000'000, "a whole number from 0 to 10^9");
-  } else if (flag == "--kappa") {
-    // Within these limits, 1 / kappa^2 is a normal float.
-    chosen.strength.kappa = parse_number(flag, given(), 1e-18F, 1e18F,
-                                         "a number from 1e-18 to 1e18, about twice the noise");
-  } else if (flag == "--rate") {
-    chosen.strength.rate = parse_number(
-        flag, given(), 0.F, 0.25F,
-        "a number from 0 to 0.25. Larger steps are unstable, so raise --steps instead");
-  } else {
-    throw usage_error{"there is no option " + flag};
-  }
-}
-
 /// `words` leaves out the program's name. Throws a `usage_error`.
 inline options parse_options(std::span<char* const> words) {
   options chosen;
-  for (std::size_t at = 0; at < words.size(); ++at) {
-    const std::string word = words[at];
-    if (word == "--help" || word == "-h") {
+  for (examples::flags flag{words}; !chosen.wants_help && flag.next();) {
+    if (flag.is_switch("--help") || flag.is_switch("-h")) {
       chosen.wants_help = true;
-      break;
-    }
-    if (!word.starts_with('-')) {
-      if (chosen.input) {
-        throw usage_error{"there are two inputs, '" + *chosen.input + "' and '" + word +
-                          "'. Name the output with --output=FILE"};
-      }
-      chosen.input = word;
-    } else if (const std::size_t equals = word.find('='); equals != std::string::npos) {
-      set_option(chosen, word.substr(0, equals), word.substr(equals + 1));
+    } else if (flag.is("--output")) {
+      chosen.output = flag.value();
+    } else if (flag.is("--device")) {
+      chosen.devices.push_back(flag.value());
+    } else if (flag.is("--steps")) {
+      chosen.steps = flag.number(0, 1'000'000'000, "a whole number from 0 to 10^9");
+    } else if (flag.is("--kappa")) {
+      // Within these limits, 1 / kappa^2 is a normal float.
+      chosen.strength.kappa =
+          flag.number(1e-18F, 1e18F, "a number from 1e-18 to 1e18, about twice the noise");
+    } else if (flag.is("--rate")) {
+      chosen.strength.rate = flag.number(
+          0.F, 0.25F,
+          "a number from 0 to 0.25. Larger steps are unstable, so raise --steps instead");
+    } else if (flag.is_flag()) {
+      flag.refuse();
+    } else if (chosen.input) {
+      throw examples::usage_error{"there are two inputs, '" + *chosen.input + "' and '" +
+                                  flag.name() + "'. Name the output with --output=FILE"};
     } else {
-      const bool has_value =
-          at + 1 < words.size() && !std::string_view{words[at + 1]}.starts_with("--");
-      set_option(chosen, word, has_value ? words[++at] : "");
+      chosen.input = flag.name();
     }
   }
   return chosen;

@@ -9,9 +9,11 @@ function(add_script_test name label script)
     ${ARGN} -P ${CMAKE_CURRENT_SOURCE_DIR}/${script}.cmake)
 endfunction()
 
-foreach(script folder_order top_level hostile_macros doc_excerpts)
+foreach(script folder_order top_level doc_excerpts)
   add_script_test(project_${script} project ${script})
 endforeach()
+list(JOIN MPI_CXX_INCLUDE_DIRS "," mpi_headers)
+add_script_test(project_hostile_macros project hostile_macros -Dmpi_headers=${mpi_headers})
 
 foreach(route installed fetched plain)
   add_script_test(project_consumer_${route} project consumer -Droute=${route}

@@ -1,4 +1,5 @@
-# A folder of the library includes only those before it, and only os/ includes system headers.
+# A folder of the library includes only those before it, and only os/ includes system headers. The
+# one exception is mesh/mpi.hpp, which has mpi.h, and which no other header includes.
 cmake_minimum_required(VERSION 3.22)
 
 # "berth" is the place of berth.hpp. Any other NAME.hpp at the top belongs to the folder NAME.
@@ -25,9 +26,13 @@ foreach(header IN LISTS headers)
     if(line MATCHES "<berth/([a-z0-9_/]+\\.hpp)>")
       set(included ${CMAKE_MATCH_1})
       place_of(${included} place)
-      if(place GREATER own_place)
+      if(included STREQUAL "mesh/mpi.hpp")
+        message(SEND_ERROR "${header} includes ${included}, and so would need MPI")
+      elseif(place GREATER own_place)
         message(SEND_ERROR "${header} includes ${included}, which is in a later folder")
       endif()
+    elseif(header STREQUAL "mesh/mpi.hpp" AND line MATCHES "<mpi\\.h>")
+      continue()
     elseif(NOT line MATCHES "include *<")
       message(SEND_ERROR "${header} must name what it includes as <berth/...>: ${line}")
     elseif(NOT line MATCHES "<[a-z_]+>" AND NOT header MATCHES "^os/")

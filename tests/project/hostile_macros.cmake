@@ -2,6 +2,12 @@
 cmake_minimum_required(VERSION 3.22)
 
 file(GLOB_RECURSE headers RELATIVE ${root}/include ${root}/include/*.hpp)
+if(mpi_headers)
+  string(REPLACE "," ";" mpi_headers ${mpi_headers})
+  list(TRANSFORM mpi_headers PREPEND -isystem)
+else()
+  list(REMOVE_ITEM headers berth/mesh/mpi.hpp)
+endif()
 
 # The standard headers go first, because libstdc++ would undefine min and max.
 set(source "")
@@ -39,7 +45,7 @@ file(WRITE ${work}/hostile_macros.cpp "${source}")
 # Each instruction set has code of its own.
 foreach(flags "" -march=native)
   execute_process(
-    COMMAND ${compiler} -std=c++20 -fsyntax-only ${flags} -I ${root}/include
+    COMMAND ${compiler} -std=c++20 -fsyntax-only ${flags} -I ${root}/include ${mpi_headers}
             ${work}/hostile_macros.cpp
     COMMAND_ERROR_IS_FATAL ANY)
 endforeach()

@@ -1,7 +1,7 @@
 // Tells standard error how far a long run has come.
 #pragma once
 
-#include <berth/berth.hpp>
+#include <berth/mesh.hpp>
 
 #include <unistd.h>
 
@@ -12,12 +12,13 @@
 #include <cstdio>
 #include <deque>
 
-namespace denoise {
+namespace examples {
 
 /// Steps are queued long before they run, so it counts their events. A terminal gets one line that
 /// is redrawn and then erased. A log gets at most a line for each tenth of the work.
 class progress {
 public:
+  /// With a null label it shows nothing.
   progress(const char* label, std::int64_t steps) : label_(label), steps_(steps) {}
   progress(const progress&) = delete;
   progress& operator=(const progress&) = delete;
@@ -27,7 +28,7 @@ public:
   }
 
   /// Waits only when the devices have plenty queued.
-  void add(berth::event step) {
+  void add(const berth::mesh_event& step) {
     queued_.push_back(step);
     if (queued_.size() > steps_ahead) wait_for_oldest();
   }
@@ -51,7 +52,7 @@ private:
       start_ = now;
       quiet_until_ = now + std::chrono::seconds{1};
     }
-    if (now >= quiet_until_ && done_ < steps_) show(now);
+    if (label_ != nullptr && now >= quiet_until_ && done_ < steps_) show(now);
   }
 
   void show(clock::time_point now) {
@@ -68,11 +69,11 @@ private:
   const char* label_;
   std::int64_t steps_;
   std::int64_t done_ = 0;
-  std::deque<berth::event> queued_;
+  std::deque<berth::mesh_event> queued_;
   int shown_percent_ = -1;
   bool is_terminal_ = isatty(STDERR_FILENO) != 0;
   clock::time_point start_;
   clock::time_point quiet_until_;
 };
 
-}  // namespace denoise
+}  // namespace examples

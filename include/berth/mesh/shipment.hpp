@@ -1,0 +1,203 @@
+// Copies between the devices of a mesh, on one rank or two: halos, and buffers of other shardings.
+#pragma once
+
+#include <berth/mesh/distributed.hpp>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+namespace berth::detail {
+
+/// Copies that begin together and end together. Work that is submitted between `send` and `arrive`
+/// runs while they travel. Two ranks add the copies that they share in the same order.
+class shipment {
+public:
+  explicit shipment(mesh_state& mesh) : mesh_(mesh), post_(new post_office) {}
+
+  /// Takes the source now, in its queue's order.
+  void add(const distributed& from, std::size_t source, const launch_range& taken,
+           const distributed& to, std::size_t destination, const launch_range& placed) {
+    if (taken.size() == 0) return;
+    const std::int64_t bytes = taken.size() * from.element_size;
+    if (mesh_.is_local(source) && mesh_.is_local(destination)) {
+      local_.push_back({begin_staged(from.part(source, taken)), to.part(destination, placed)});
+    } else if (mesh_.is_local(source)) {
+      const auto take = [post = post_, at = post_->sent.size()](mesh_state&, const region& part) {
+        post->sent[at].copy = begin_staged(part);
+      };
+      post_->sent.push_back({mesh_.rank_of(destination), bytes, {}});
+      mesh_.in_order(mesh_.device(source), take, from.part(source, taken));
+    } else if (mesh_.is_local(destination)) {
+      post_->received.push_back({mesh_.rank_of(source), bytes, {}});
+      destinations_.push_back(to.part(destination, placed));
+    }
+  }
+
+  /// Between ranks, it waits for the sources.
+  void send(std::uint64_t signature) {
+    if (!mesh_.link) return;
+    mesh_.in_order(*mesh_.devices[0], [post = post_, signature](mesh_state& mesh, const region&) {
+      mesh.link->begin(signature);
+      for (letter& each : post->received) {
+        each.copy.elements = staging::make(each.bytes);
+        mesh.link->receive(each.peer, {each.copy.elements, each.bytes});
+      }
+      for (letter& each : post->sent) {
+        event{each.copy.taken}.wait();
+        mesh.link->send(each.peer, {std::move(each.copy.elements), each.bytes});
+      }
+    });
+  }
+
+  /// Writes the destinations, in their queues' order. Between ranks, it waits for the messages.
+  void arrive() {
+    if (mesh_.link) await_messages();
+    for (local_copy& each : local_) {
+      end_staged(std::move(each.begun), each.to);
+    }
+    for (std::size_t at = 0; at < destinations_.size(); ++at) {
+      const auto place = [post = post_, at](mesh_state&, const region& part) {
+        end_staged(std::move(post->received[at].copy), part);
+      };
+      mesh_.in_order(*destinations_[at].memory->device, place, destinations_[at], true);
+    }
+  }
+
+private:
+  struct letter {
+    int peer;
+    std::int64_t bytes;
+    staged_copy copy;
+  };
+
+  /// A recording's steps share it, and fill it anew at each replay.
+  struct post_office final : counted {
+    std::vector<letter> sent;
+    std::vector<letter> received;
+  };
+
+  struct local_copy {
+    staged_copy begun;
+    region to;
+  };
+
+  void await_messages() {
+    // A replay would otherwise hold back the other devices' launches, in the hope of fusing them.
+    for (std::size_t at = 1; at < mesh_.devices.size(); ++at) {
+      mesh_.in_order(*mesh_.devices[at], [](mesh_state&, const region&) {});
+    }
+    mesh_.in_order(*mesh_.devices[0], [](mesh_state& mesh, const region&) {
+      std::vector<milestone> busy;
+      for (const shared<device_state>& device : mesh.devices) {
+        busy.push_back({&device->line, device->line.submitted()});
+      }
+      mesh.link->finish(busy);
+    });
+  }
+
+  mesh_state& mesh_;
+  shared<post_office> post_;
+  std::vector<local_copy> local_;
+  std::vector<region> destinations_;
+};
+
+/// How many rows before and after its own an item reads.
+struct reach {
+  std::int64_t before = 0;
+  std::int64_t after = 0;
+
+  [[nodiscard]] bool has_halo() const { return before > 0 || after > 0; }
+
+  void include(const reach& other) {
+    before = (std::max)(before, other.before);
+    after = (std::max)(after, other.after);
+  }
+};
+
+/// This rank's devices, and those with a row within `width` of theirs, in order.
+inline std::vector<std::size_t> neighbourhood(const distributed& buffer, std::int64_t width) {
+  const std::int64_t count = buffer.row_count();
+  const row_span own{buffer.cuts[buffer.mesh->first()], buffer.cuts[buffer.mesh->end()]};
+  std::vector<std::size_t> devices;
+  for (const std::int64_t turn : {-count, std::int64_t{0}, count}) {
+    const row_span rows =
+        row_span{own.begin - width, own.end + width}.moved(turn).within({0, count});
+    if (own.empty() || rows.empty() || (turn != 0 && !buffer.is_periodic)) continue;
+    const std::size_t first = devices.empty() ? 0 : devices.back() + 1;
+    const std::size_t last = buffer.holder_of(rows.end - 1);
+    for (std::size_t at = (std::max)(first, buffer.holder_of(rows.begin)); at <= last; ++at) {
+      devices.push_back(at);
+    }
+  }
+  return devices;
+}
+
+/// A halo may span several devices, and come round to its own. Returns a hash of what it adds.
+inline std::uint64_t add_halos(shipment& copies, const distributed& buffer, const reach& wanted) {
+  const std::int64_t count = buffer.row_count();
+  const auto indices = [&](row_span rows) { return with_rows(buffer.whole, buffer.axis, rows); };
+  const std::vector<std::size_t> devices =
+      neighbourhood(buffer, (std::max)(wanted.before, wanted.after));
+  for (const std::size_t to : devices) {
+    const row_span needed = buffer.widened(to, wanted.before, wanted.after);
+    for (const std::size_t from : devices) {
+      for (const std::int64_t turn : {-count, std::int64_t{0}, count}) {
+        if (from == to && turn == 0) continue;
+        const row_span rows = buffer.rows(from).moved(turn).within(needed);
+        copies.add(buffer, from, indices(rows.moved(-turn)), buffer, to, indices(rows));
+      }
+    }
+  }
+  return mixed(mixed(buffer.hash, to_bits(wanted.before)), to_bits(wanted.after));
+}
+
+BERTH_DETAIL_ROOT
+void exchange_halos(mesh_state& mesh, const distributed* buffer) {
+  mesh.check([&] { require_on(mesh, buffer, "the buffer of a halo exchange"); });
+  mesh.perform([&] {
+    shipment copies{mesh};
+    const std::uint64_t hash = add_halos(copies, *buffer, {buffer->halo, buffer->halo});
+    copies.send(signature_of(mesh_verb::halos, hash));
+    copies.arrive();
+  });
+}
+
+/// The two have one extent.
+inline void redistribute(mesh_state& mesh, const distributed& from, const distributed& to) {
+  shipment copies{mesh};
+  for (std::size_t destination = 0; destination < mesh.size(); ++destination) {
+    const bool is_here = mesh.is_local(destination);
+    const std::size_t end = is_here ? mesh.size() : mesh.end();
+    for (std::size_t source = is_here ? 0 : mesh.first(); source < end; ++source) {
+      if (!from.is_sharded() && source != destination) continue;
+      const launch_range part = common_part(from.owned(source), to.owned(destination));
+      if (part.size() > 0 && is_here && mesh.is_local(source)) {
+        submit_copy(from.part(source, part), to.part(destination, part));
+      } else {
+        copies.add(from, source, part, to, destination, part);
+      }
+    }
+  }
+  copies.send(signature_of(mesh_verb::copy, mixed(from.hash, mixed(0, to.hash))));
+  copies.arrive();
+}
+
+BERTH_DETAIL_ROOT
+void copy_on_mesh(mesh_state& mesh, const distributed* from, const distributed* to) {
+  mesh.check([&] {
+    require_on(mesh, from, "the source of a copy");
+    require_on(mesh, to, "the destination of a copy");
+    const layout source = packed_over(from->whole, 1);
+    const layout destination = packed_over(to->whole, 1);
+    if (same_extents(source, destination)) return;
+    fail(errc::invalid_argument,
+         {"a copy on a mesh: the source has extent ", extent_text(source), ", but the destination ",
+          extent_text(destination), ". Give them one extent"});
+  });
+  if (from != to) mesh.perform([&] { redistribute(mesh, *from, *to); });
+}
+
+}  // namespace berth::detail

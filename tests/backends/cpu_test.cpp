@@ -1,4 +1,4 @@
-// The cpu backend's second form of a kernel: one item at a time, with private tallies.
+// The cpu backend's other ways to run a kernel: one item at a time, or around the cache.
 #include <berth/berth.hpp>
 
 #include <cstdint>
@@ -93,4 +93,24 @@ TEST_CASE("trying both forms on parts of a reduction changes no bit") {
 TEST_CASE("without its header, the kind c names that header") {
   test::check_error(berth::errc::unsupported, {"<berth/backends/cpu_c.hpp>"},
                     [] { const berth::executor<host> ex{"cpu://?kind=c"}; });
+}
+
+TEST_CASE("a result that goes around the cache has the same elements, and spares its neighbours") {
+  static constexpr berth::kernel number("number",
+                                        [](auto k, auto out) { out[k.index()] = k.index() * 3; });
+  const berth::executor<host> ex{"cpu?threads=3"};
+  constexpr std::int64_t size = (33 << 17) + 5;
+  berth::buffer<std::int64_t, host> out{ex, extent{size}};
+  // Only a result that starts where a register may is streamed.
+  for (const std::int64_t first : {8, 9}) {
+    ex.fill(out, -1);
+    ex.launch(number, berth::box{berth::origin{first}, extent{size - first - 2}}, out);
+    const std::vector<std::int64_t> found = ex.read(out);
+    const std::int64_t* const element = found.data();
+    std::int64_t wrong = 0;
+    for (std::int64_t i = 0; i < size; ++i) {
+      wrong += element[i] != (i >= first && i < size - 2 ? i * 3 : -1) ? 1 : 0;
+    }
+    CHECK(wrong == 0);
+  }
 }

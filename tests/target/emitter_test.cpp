@@ -220,3 +220,17 @@ TEST_CASE("a module must have one function") {
   test::check_error(berth::errc::invalid_argument, {"one function", "has 0"},
                     [] { berth::kind_traits<berth::kinds::opencl>::compile({}, {}); });
 }
+
+TEST_CASE("only a view that no launch could also be writing is restrict") {
+  float_kernel kernel;
+  const ir::parameter floats{1, scalar_type::float32, 4};
+  kernel.function.parameters = {floats, floats, floats};
+  const ir::value_id mirrored = kernel.add({opcode::negate, scalar_type::int64}, {kernel.index});
+  const ir::value_id far = kernel.add({opcode::load, scalar_type::float32, 0, 0, 1}, {mirrored});
+  kernel.add({opcode::store, scalar_type::float32, 0, 0, 2},
+             {kernel.index, kernel.apply(opcode::add, {kernel.element, far})});
+  const std::string source = berth::generate<berth::kinds::opencl>(kernel.function).source;
+  CHECK(has(source, "uchar* memory0"));
+  CHECK(has(source, "uchar* restrict memory1"));
+  CHECK(has(source, "uchar* memory2"));
+}

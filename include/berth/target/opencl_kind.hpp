@@ -46,6 +46,7 @@ inline constexpr dialect opencl_dialect{
     .print_uint64 = "%lu",
     // Without the l, PoCL rounds the number to a float.
     .print_double = "%.17lg",
+    .unaliased = " restrict",
 };
 
 }  // namespace detail

@@ -54,6 +54,9 @@ struct dialect {
   /// one. It gives the old value.
   const char* real_atomic_add = nullptr;
 
+  /// Follows a pointer to elements that nothing writes while the kernel runs.
+  const char* unaliased = "";
+
   [[nodiscard]] constexpr const char* type(scalar_type of) const {
     return types[static_cast<int>(of)];
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <berth/ir/function.hpp>
+#include <berth/ir/usage.hpp>
 #include <berth/target/emitter/dialect.hpp>
 #include <berth/target/emitter/entry.hpp>
 #include <berth/target/emitter/grid.hpp>
@@ -66,14 +67,27 @@ private:
     if (has_calls) out_.line({language_.define_functions});
   }
 
+  /// A launch lets a written view overlap only those that are used at the very same index.
+  static bool stays_unwritten(const list<parameter_usage>& uses, int parameter) {
+    const parameter_usage& own = uses.data()[parameter];
+    for (const parameter_usage& other : uses) {
+      const bool may_be_same = other.pattern == own.pattern && own.pattern != own.several;
+      if (other.is_written && may_be_same) return false;
+    }
+    return !own.is_written;
+  }
+
   BERTH_DETAIL_COLD void write_signature() {
-    // No restrict: several views may lie in one buffer.
+    const list<parameter_usage> uses = usage_of(kernel_);
     const std::string pointer = text({language_.global, language_.type(scalar_type::uint8), "*"});
     std::string parameters;
     for (const entry_word& word : entry_words(kernel_)) {
       const bool is_pointer = word.holds == entry_word::role::memory;
+      const char* const type = is_pointer ? pointer.c_str() : index_type_;
+      const bool is_unaliased = is_pointer && stays_unwritten(uses, word.parameter);
       append_listed(parameters,
-                    {"\n    ", is_pointer ? pointer.c_str() : index_type_, " ", word.name()}, ",");
+                    {"\n    ", type, is_unaliased ? language_.unaliased : "", " ", word.name()},
+                    ",");
     }
     for (int dimension = 0; tallies_ != 0 && dimension < kernel_.rank; ++dimension) {
       append(parameters, {",\n    ", index_type_, " span", dimension});

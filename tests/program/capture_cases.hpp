@@ -1,6 +1,8 @@
 // What a module records of the C++ that is run on its tensors.
 #pragma once
 
+#include <berth/backends/opencl.hpp>
+
 #include <cmath>
 #include <cstddef>
 #include <cstdint>

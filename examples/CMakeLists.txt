@@ -12,6 +12,7 @@ add_subdirectory(berth-run-module)
 add_subdirectory(export_module)
 add_subdirectory(heat)
 add_subdirectory(riscv)
+add_subdirectory(systolic)
 
 find_package(OpenCL QUIET)
 if(OpenCL_FOUND)

@@ -1,4 +1,4 @@
-berth_compile_once(${name} matmul)
+berth_compile_once(${name} compile load frontend matmul ops)
 berth_add_python_test(ops_matmul_numpy ops numpy ${CMAKE_CURRENT_LIST_DIR}/matmul_numpy.py
                       $<TARGET_FILE:${name}>)
 
@@ -12,4 +12,17 @@ if(TARGET cuda_stand_in AND EXISTS ${BERTH_CUDA_HEADERS}/cublas_v2.h)
   add_dependencies(${name} cublas_stand_in)
   set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT
                BERTH_CUBLAS_LIBRARY=$<TARGET_FILE:cublas_stand_in>)
+endif()
+
+if(TARGET systolic)
+  if(BERTH_QUICK_BUILD)
+    target_compile_options(systolic PRIVATE -O0)
+    target_precompile_headers(systolic REUSE_FROM module_programs)
+    target_link_libraries(systolic PRIVATE $<TARGET_PROPERTY:module_programs,LINK_LIBRARIES>)
+    target_compile_options(berth-systolic PRIVATE -O0)
+  endif()
+  berth_add_test(examples_systolic examples systolic)
+  berth_add_test(examples_systolic_conformance examples berth-conformance
+                 --plugin=$<TARGET_FILE:berth-systolic>)
+  add_dependencies(${name} systolic berth-systolic)
 endif()

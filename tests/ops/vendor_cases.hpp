@@ -3,6 +3,7 @@
 
 #include <berth/ops/cblas.hpp>
 #include <berth/ops/cublas.hpp>
+#include <berth/program.hpp>
 
 #include <cstdio>
 #include <cstdlib>
@@ -11,6 +12,9 @@
 #include "ops/matmul_support.hpp"
 #include "ops/same_call.hpp"
 #include "support/cuda.hpp"
+#include "support/once/compile.hpp"
+#include "support/once/frontend.hpp"
+#include "support/once/load.hpp"
 
 #if __has_include(<cblas.h>)
 #include <cblas.h>
@@ -57,12 +61,36 @@ TEST_CASE("our declarations of CBLAS are those of cblas.h") {
 #endif
 }
 
-TEST_CASE("CBLAS multiplies every layout that it has, and leaves the exact mode") {
+inline bool has_cblas() {
   try {
     op_traits<cblas, ops::operation::matmul>::open();
+    return true;
   } catch (const error& missing) {
-    return skip("cblas", missing.what());
+    skip("cblas", missing.what());
+    return false;
   }
+}
+
+TEST_CASE("a program's product goes to the library that it names") {
+  if (!has_cblas()) return;
+  berth::module m;
+  const auto square = [&m](const tensor<float, host, 2>& x) {
+    return m.with_toolchain("cblas", [&] { return berth::ops::matmul(x, x); });
+  };
+  const dimension n{"n", 64};
+  m.export_function("square", square, {.shapes = {{n, n}}});
+  const compiled_module code = compile(m, {.targets = {target::of<kinds::interpreter>()}});
+  const executor<host> ex;
+  const auto loaded = berth::load<berth::cblas>(code, ex);
+  const auto call = loaded.function<buffer<float, host, 2>(view<const float, host, 2>)>("square");
+  CHECK(ex.read(call(counting<host>(ex, extent{2, 2}))) == floats{7, 10, 15, 22});
+  CHECK(ex.read(call(counting<host>(ex, extent{1, 1}, 3.F))) == floats{9});
+  test::check_error(errc::unsupported, {"'cblas'", "was not given that library"},
+                    [&] { (void)load(code, ex); });
+}
+
+TEST_CASE("CBLAS multiplies every layout that it has, and leaves the exact mode") {
+  if (!has_cblas()) return;
   executor<host> ex;
   const auto a = counting<host>(ex, extent{2, 3});
   const auto product = berth::ops::matmul<berth::cblas>(a, a, {.transpose_right = true});
@@ -90,6 +118,18 @@ TEST_CASE("cuBLAS is called in the stream's order, with one handle for each devi
                      "could not multiply: CUBLAS_STATUS_EXECUTION_FAILED"},
                     [&] { (void)ex.read(ops::matmul<cublas>(v, v)); });
   CHECK(ex.read(ops::matmul<cublas>(v, v)) == floats{14});
+}
+
+TEST_CASE("without a library, CUDA runs the tiled kernel") {
+  const test::cuda_stand_in driver;
+  if (!driver) return;
+  using gpu = affinity<0, cuda>;
+  const auto product_on = [](const auto& device) {
+    using place = typename std::remove_cvref_t<decltype(device)>::affinity_type;
+    const auto x = counting<place>(device, extent{17, 19}, 0.1F);
+    return device.read(ops::matmul(x, x, {.transpose_right = true, .exact = true}));
+  };
+  CHECK(product_on(queue<gpu>{executor<gpu>{}}) == product_on(queue<host>{executor<host>{}}));
 }
 
 }  // namespace vendor_cases

@@ -33,7 +33,7 @@ template <class Real, int Rows, bool Exact>
         result + cell / tile_registers * pitch + cell % tile_registers * lanes;
     sums[cell] = is_first ? vector<Real>{} : read_register(place);
   }
-#pragma GCC unroll 2
+#pragma GCC unroll 4
   for (const Real* const end = left + depth; left != end; ++left, right += tile_columns<Real>) {
     vector<Real> across[tile_registers];
 #pragma GCC unroll 4

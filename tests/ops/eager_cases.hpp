@@ -156,6 +156,9 @@ TEST_CASE("shapes and devices that do not fit are explained, and nothing is writ
   refuses("operand 2 of subtract is on no device", [&] { ops::subtract.into(x, x, unplaced); });
   refuses("but the destination is on device 0 (cpu://0) of another executor",
           [&] { ops::subtract.into(test::two_by_three(another), x, x); });
+  refuses("remainder is given the number 4294967296, which is no int32", [&] {
+    static_cast<void>(ops::remainder(berth::buffer<std::int32_t, test::host>{}, 1LL << 32));
+  });
   refuses("layer_norm of [2, 3] needs a scale and a bias of [3], but they are [3] and [2]",
           [&] { ops::layer_norm.into(x, x, three, pair); });
   refuses("needs an epsilon that is finite and not negative", [&] {

@@ -77,11 +77,11 @@ private:
       using result = std::conditional_t<is_comparison(Op), bool, type>;
       constexpr int rank = (std::max)(rank_of_operand<A>, rank_of_operand<B>);
       if constexpr (Swapped) {
-        return way.template apply<Op, result, rank>({}, with_element<type>(b),
-                                                    with_element<type>(a));
+        return way.template apply<Op, result, rank>({}, with_element<Op, type>(b),
+                                                    with_element<Op, type>(a));
       } else {
-        return way.template apply<Op, result, rank>({}, with_element<type>(a),
-                                                    with_element<type>(b));
+        return way.template apply<Op, result, rank>({}, with_element<Op, type>(a),
+                                                    with_element<Op, type>(b));
       }
     }
   }
@@ -117,8 +117,8 @@ private:
       using type = element_for<A, B>;
       constexpr int rank =
           (std::max)({rank_of_operand<Condition>, rank_of_operand<A>, rank_of_operand<B>});
-      return way.template apply<op, type, rank>({}, condition, with_element<type>(a),
-                                                with_element<type>(b));
+      return way.template apply<op, type, rank>({}, condition, with_element<op, type>(a),
+                                                with_element<op, type>(b));
     }
   }
 };

@@ -5,6 +5,7 @@
 
 #include <source_location>
 #include <type_traits>
+#include <utility>
 
 namespace berth::detail {
 
@@ -119,11 +120,19 @@ consteval bool check_axis() {
   return has_axis;
 }
 
-template <class T, class X>
+/// An integer that wrapped would compare wrongly, so one that `T` cannot hold is refused.
+template <ops::operation Op, class T, class X>
 decltype(auto) with_element(const X& x) {
   if constexpr (array_operand<X>) {
     return x;
   } else {
+    if constexpr (integer<T>) {
+      if (!std::in_range<T>(static_cast<canonical_t<X>>(x))) {
+        refuse_operands(Op,
+                        {"is given the number ", +x, ", which is no ", name_of(scalar_type_of<T>),
+                         ". Cast the other operand to a wider type"});
+      }
+    }
     return static_cast<T>(x);
   }
 }

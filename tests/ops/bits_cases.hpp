@@ -83,6 +83,13 @@ TEST_CASE("a column and a row with the same elements give the same bits") {
   }
 }
 
+TEST_CASE("a sum of two blocks has the bits of a kernel's reduction") {
+  static constexpr berth::kernel element{"element", [](auto k, auto x) { return x[k.index()]; }};
+  const berth::queue<test::host> cpu = test::threads();
+  const auto x = test::upload<float, 1>(cpu, test::floats({8191}));
+  CHECK(cpu.read(ops::reduce_sum(x, axis<0>))[0] == cpu.reduce(berth::sum, element, x.extent(), x));
+}
+
 TEST_CASE("a sum of three levels counts every element") {
   const berth::queue<test::host> cpu = test::threads();
   constexpr std::int64_t length = 4096 * 4096 + 4096 + 2;

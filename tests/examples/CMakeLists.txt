@@ -20,3 +20,5 @@ set_tests_properties(examples_berth-devices_without_opencl PROPERTIES
 
 berth_add_python_test(examples_denoise_numpy examples numpy
                       ${CMAKE_CURRENT_SOURCE_DIR}/denoise_numpy.py $<TARGET_FILE:denoise>)
+
+add_subdirectory(gpt2)

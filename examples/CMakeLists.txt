@@ -12,6 +12,7 @@ add_subdirectory(berth-run-module)
 add_subdirectory(export_module)
 add_subdirectory(heat)
 add_subdirectory(gpt2)
+add_subdirectory(outside_generator)
 add_subdirectory(riscv)
 add_subdirectory(systolic)
 

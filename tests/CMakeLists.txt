@@ -40,7 +40,7 @@ if(BERTH_QUICK_BUILD AND BERTH_BUILD_PROGRAMS)
     saxpy tutorial two_devices ways_out)
   target_compile_options(berth-riscv PRIVATE -O0)
   build_quickly(module_programs -O0 ONCE compile load mlir frontend matmul ops
-                TARGETS berth-run-module export_module)
+                TARGETS berth-run-module export_module outside_generator)
   build_quickly(computing_programs ${BERTH_TEST_OPTIMIZATION} ONCE mesh TARGETS
     conjugate_gradient conjugate_gradient_mesh denoise heat heat-mpi heat_program)
 endif()

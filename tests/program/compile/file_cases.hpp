@@ -58,6 +58,26 @@ TEST_CASE("a file gives the module back, with the code of each target") {
   test::check_error(errc::io_failed, {"absent"}, [&] { code.save(folder.path("absent/file")); });
 }
 
+TEST_CASE("kernels with atomics, which cannot share a file of C, are saved and run too") {
+  using namespace berth::detail;
+  static constexpr berth::kernel count{
+      "count", [](auto k, auto bins, auto counts) { k.atomic_add(counts[bins[k.index()]], 1); }};
+  graph::module m;
+  graph::builder b{m, "f"};
+  const value_id bins = b.parameter({berth::scalar_type::int32, {5}});
+  const auto code =
+      traced<view_parameter<const int, 1, false>, view_parameter<int, 1, false>>(count);
+  const value_id counts =
+      b.kernel(code, {5}, {bins, b.fill({berth::scalar_type::int32, {3}}, 0)})[1];
+  b.finish({b.cast(counts, berth::scalar_type::float32)});
+
+  const test::scratch_folder folder;
+  berth::compile(m).save(folder.path("saved"));
+  const auto back = berth::compiled_module::load(folder.path("saved"));
+  CHECK(program_of(back)->units.size() == 2);
+  CHECK(call(load_on(back, "cpu"), {array_of<int>({5}, {2, 0, 2, 2, 0})}) == floats{2, 0, 3});
+}
+
 TEST_CASE("the stored file of version 1 still runs") {
   const char* const path = std::getenv("STORED_MODULE");
   REQUIRE(path != nullptr);
@@ -117,6 +137,13 @@ TEST_CASE("a program whose parts do not fit is refused, although its checksums a
   refuses("leaves its storage", [](made& f) { f.steps[1].operands[1].offset = 1; });
   refuses("no argument gives", [](made& f) { f.steps[1].range[0].size = dimension{"m", 1}; });
   refuses("not there", [](made& f) { f.steps[0].replaces = 99; });
+  refuses("4,096 terms", [](made& f) {
+    dimension wide = 1;
+    for (int power = 0; power < 9; ++power) {
+      wide = wide * f.parameters[0].type.shape[0] + 1;
+    }
+    f.results[0].type.shape.assign(4, wide);
+  });
   refuses("wrong size", [](made& f) { f.storage[0].bytes = 1; });
 
   // Whatever a changed byte means, reading gives a module or this error.

@@ -1,13 +1,13 @@
 // Gives offsets to blocks whose lifetimes are known, so that those alive together do not overlap.
 #pragma once
 
+#include <berth/core/arithmetic.hpp>
 #include <berth/core/compiler.hpp>
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
-#include <limits>
 #include <map>
 #include <set>
 #include <tuple>
@@ -71,7 +71,7 @@ private:
     int last = 0;
   };
 
-  static constexpr int forever = std::numeric_limits<int>::max();
+  static constexpr int forever = highest<int>;
 
   static std::int64_t raised(std::int64_t offset, const arena_block& block) {
     return (offset + block.alignment - 1) / block.alignment * block.alignment;
@@ -81,7 +81,7 @@ private:
     taken_.erase(room_);
     const std::int64_t begin = taken_.rbegin()->second.end;
     gaps_.erase({room_ - begin, begin});
-    room_ = std::max(room_, raised(begin, block) + block.size);
+    room_ = (std::max)(room_, raised(begin, block) + block.size);
     taken_[room_] = {room_, forever};
     return gaps_.insert({room_ - begin, begin}).first;
   }
@@ -103,7 +103,7 @@ BERTH_DETAIL_COLD inline std::int64_t place_in_order(std::vector<arena_block>& b
   std::int64_t peak = 0;
   for (const auto& [time, is_end, at] : events) {
     alive += is_end ? -blocks[at].size : blocks[at].size;
-    peak = std::max(peak, alive);
+    peak = (std::max)(peak, alive);
   }
   arena space{peak + peak / 100 * slack};
   for (const auto& [time, is_end, at] : events) {
@@ -119,14 +119,14 @@ BERTH_DETAIL_COLD inline std::int64_t place_in_order(std::vector<arena_block>& b
 /// The best of a few tries, forwards and backwards in time. Gives the room that the blocks take.
 BERTH_DETAIL_COLD inline std::int64_t place_blocks(std::vector<arena_block>& blocks) {
   std::vector<arena_block> tried = blocks;
-  std::int64_t least = std::numeric_limits<std::int64_t>::max();
+  std::int64_t least = highest<std::int64_t>;
   for (const int slack : {0, 0, 5, 5, 10, 10, 15, 15}) {
     const std::int64_t room = place_in_order(tried, slack);
     for (std::size_t at = 0; at < blocks.size(); ++at) {
       if (room < least) blocks[at].offset = tried[at].offset;
       tried[at].first = -std::exchange(tried[at].last, -tried[at].first);
     }
-    least = std::min(least, room);
+    least = (std::min)(least, room);
   }
   return least;
 }

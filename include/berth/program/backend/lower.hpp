@@ -3,6 +3,7 @@
 
 #include <berth/program/backend/generator.hpp>
 #include <berth/program/backend/in_place.hpp>
+#include <berth/program/backend/last_uses.hpp>
 #include <berth/program/backend/memory_plan.hpp>
 #include <berth/program/backend/operations.hpp>
 #include <berth/program/backend/target_set.hpp>
@@ -37,18 +38,7 @@ public:
         source_(source),
         out_(body_, context.kernels, [&](int at) { return context.targets.traits_of(at); }),
         values_(source.nodes.size()),
-        last_use_(source.nodes.size(), -1) {
-    for (graph::value_id id = 0; id < source.size(); ++id) {
-      for (const graph::value_id used : source[id].operands) {
-        last_use_.data()[used] = id;
-      }
-    }
-    for (const graph::value_id id : source.results) {
-      last_use_.data()[id] = source.size();
-    }
-    for (const graph::update& each : source.updates) {
-      last_use_.data()[each.value] = source.size();
-    }
+        last_use_(last_uses_in(source)) {
     for (const graph::global& each : context.code.globals) {
       global_numbers_.try_emplace(each.name, std::ssize(global_numbers_));
     }
@@ -126,7 +116,7 @@ private:
 
   graph::value_id end_of_fused(graph::value_id begin) {
     const graph::node& first = source_[begin];
-    const int words_of_view = 2 + 2 * std::max(1, first.type.rank());
+    const int words_of_view = 2 + 2 * (std::max)(1, first.type.rank());
     std::set<graph::value_id> inputs;
     std::size_t instructions = 0;
     int words = 0;

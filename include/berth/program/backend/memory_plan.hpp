@@ -136,8 +136,8 @@ private:
       std::int64_t end = 0;
       std::int64_t alignment = 1;
       for (; next != by_offset.end() && (next == first || next->first < end); ++next) {
-        end = std::max(end, next->first + blocks[next->second].size);
-        alignment = std::max(alignment, blocks[next->second].alignment);
+        end = (std::max)(end, next->first + blocks[next->second].size);
+        alignment = (std::max)(alignment, blocks[next->second].alignment);
       }
       const std::int64_t begin = first->first / alignment * alignment;
       const int shared = add({role::temporary, 0, ordinal, kin.unit * (end - begin), nullptr});

@@ -1,6 +1,7 @@
 // Turns the nodes that are tagged with a toolchain in line into functions of their own.
 #pragma once
 
+#include <berth/program/backend/last_uses.hpp>
 #include <berth/program/constants.hpp>
 #include <berth/program/splice.hpp>
 
@@ -22,20 +23,14 @@ public:
   /// taken.
   outliner(const graph::function& source, const std::set<std::string>& kinds,
            std::set<std::string>& names, std::vector<graph::function>& into)
-      : source_(source), kinds_(kinds), names_(names), into_(into), now_(source), made_(source) {
+      : source_(source),
+        kinds_(kinds),
+        names_(names),
+        into_(into),
+        now_(source),
+        made_(source),
+        last_use_(last_uses_in(source)) {
     made_.nodes.clear();
-    last_use_.resize(source.nodes.size(), -1);
-    for (graph::value_id id = 0; id < source.size(); ++id) {
-      for (const graph::value_id used : source[id].operands) {
-        last_use_.data()[used] = id;
-      }
-    }
-    for (const graph::value_id id : source.results) {
-      last_use_.data()[id] = source.size();
-    }
-    for (const graph::update& each : source.updates) {
-      last_use_.data()[each.value] = source.size();
-    }
   }
 
   BERTH_DETAIL_COLD void run() && {

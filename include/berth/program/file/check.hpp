@@ -10,6 +10,7 @@
 #include <cstddef>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace berth::detail::compiled {
@@ -39,6 +40,8 @@ public:
   }
 
 private:
+  static constexpr std::size_t most_product_terms = 4096;
+
   void require(bool holds, const char* problem) const {
     if (!holds) fail(errc::bad_file, {"in ", place_, ", ", problem});
   }
@@ -59,8 +62,18 @@ private:
     }
   }
 
+  /// They will be multiplied out.
+  void check_extents(const shape& extents) const {
+    std::size_t terms = 1;
+    for (const dimension& size : extents) {
+      check(size);
+      if (size != 0) terms *= size.terms().size();
+      require(terms <= most_product_terms, "a shape has more than 4,096 terms");
+    }
+  }
+
   void check(const placed_type& each) const {
-    check(each.type.shape);
+    check_extents(each.type.shape);
     require(each.ordinal >= 0 && each.type.rank() <= max_rank, "a rank or an ordinal is invalid");
     for (const dimension& size : each.type.shape) {
       require(size.most() >= 0, "an extent is negative");
@@ -123,7 +136,7 @@ private:
                 value.extents.size() == value.strides.size(),
             "a view has an invalid rank");
     check(value.offset);
-    check(value.extents);
+    check_extents(value.extents);
     check(value.strides);
     dimension last = value.offset;
     bool is_plain = value.offset.is_fixed();

@@ -2,16 +2,17 @@
 #pragma once
 
 #include <berth/ir/canonical.hpp>
+#include <berth/ir/parse.hpp>
 #include <berth/program/file/fields.hpp>
 #include <berth/target/artifact_file.hpp>
 #include <berth/target/section_file.hpp>
 
-#include <concepts>
+#include <cstddef>
 #include <cstdint>
 #include <map>
 #include <memory>
 #include <string>
-#include <string_view>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -69,7 +70,14 @@ private:
   }
 
   void put(const ir::function& code) {
-    (*this)(code.name, canonical_text(code));
+    const std::string words = canonical_text(code);
+    try {
+      canonical_parser{words}.parse();
+    } catch (const error& cause) {
+      fail(errc::invalid_argument, {"cannot save the kernel '", code.name,
+                                    "', which no reader would take: ", cause.what()});
+    }
+    (*this)(code.name, words);
     for (const ir::parameter& each : code.parameters) {
       put(each.position);
     }

@@ -56,7 +56,8 @@ public:
 
   /// Throws what the first run that failed has thrown.
   BERTH_DETAIL_COLD const std::vector<library>& build() {
-    const std::size_t runs = std::min(libraries_.size(), static_cast<std::size_t>(usable_cores()));
+    const std::size_t runs =
+        (std::min)(libraries_.size(), static_cast<std::size_t>(usable_cores()));
     std::vector<thread> helpers(runs == 0 ? 0 : runs - 1);
     for (thread& each : helpers) {
       each.start(&work, this);

@@ -71,8 +71,8 @@ struct berth::op_traits<systolic, berth::ops::operation::matmul> {
     for (std::int64_t at = 0; at < result.size(); ++at) {
       const std::int64_t matrix = at / columns / rows;
       const index place{matrix / inners, matrix % inners, at / columns % rows, at % columns};
-      const float sum = through_array(call, place);
-      std::memcpy(call.memory[2]->data() + result.offset_of(place), &sum, sizeof sum);
+      const float total = through_array(call, place);
+      std::memcpy(call.memory[2]->data() + result.offset_of(place), &total, sizeof total);
     }
   }
 

@@ -57,7 +57,8 @@ std::vector<std::string> same_for_all(const berth::function_signature& signature
   constexpr int most_devices = 256;
   const int highest = signature.ordinals.empty() ? 0 : signature.ordinals.back();
   if (highest >= most_devices)
-    refuse({"the function uses ordinal ", highest, ", but this program stops at ", most_devices - 1});
+    refuse(
+        {"the function uses ordinal ", highest, ", but this program stops at ", most_devices - 1});
   return std::vector<std::string>(static_cast<std::size_t>(highest) + 1, uri);
 }
 
@@ -80,15 +81,15 @@ arrays run_on(const std::vector<std::string>& devices, const berth::compiled_mod
               const std::string& function, const arrays& inputs, const options& chosen) {
   const executor ex{devices};
   const std::int64_t start = berth::detail::now_in_nanoseconds();
-  const berth::loaded_module loaded =
-      berth::load<berth::cblas, berth::cublas>(code, ex, weights_from(chosen.parameters),
-                  {.functions = {function}, .compile_missing = chosen.compiles_missing});
+  const berth::loaded_module loaded = berth::load<berth::cblas, berth::cublas>(
+      code, ex, weights_from(chosen.parameters),
+      {.functions = {function}, .compile_missing = chosen.compiles_missing});
   const std::int64_t ready = berth::detail::now_in_nanoseconds();
   arrays results = loaded.function(function).run(inputs);
   if (chosen.prints_statistics) {
     const std::int64_t end = berth::detail::now_in_nanoseconds();
-    const std::string line = text({"load: ", (ready - start) / 1000, " us, call with transfers: ",
-                                   (end - ready) / 1000, " us\n"});
+    const std::string line = text({"load: ", (ready - start) / 1000,
+                                   " us, call with transfers: ", (end - ready) / 1000, " us\n"});
     std::fputs(line.c_str(), stderr);
   }
   return results;

@@ -18,7 +18,8 @@
 
 namespace run_module {
 
-inline constexpr const char* help = R"(Runs one function of a compiled berth module. A module holds native code: trust it as a library.
+inline constexpr const char* help =
+    R"(Runs one function of a compiled berth module. A module holds native code: trust it as a library.
 
   berth-run-module --module=FILE --function=NAME --input=VALUE... --device=URI...
 
@@ -85,7 +86,9 @@ struct options {
     if (equality_mode == "exact") return {};
     berth::testing::tolerance allowed{ulps || is_reference ? ulps : 0};
     if (equality_mode.empty() && thresholds.empty() && !relative) return allowed;
-    const double usual = type == scalar_type::half ? 1e-3 : type == scalar_type::bfloat16 ? 1e-2 : 1e-4;
+    const double usual = type == scalar_type::half       ? 1e-3
+                         : type == scalar_type::bfloat16 ? 1e-2
+                                                         : 1e-4;
     allowed.absolute = thresholds.contains(type) ? thresholds.at(type) : usual;
     allowed.relative = relative.value_or(1e-5);
     return allowed;
@@ -123,7 +126,8 @@ private:
   void take_all(std::span<char* const> words, int depth) {
     for (examples::flags flag{words}; flag.next();) {
       if (!flag.is_flag()) {
-        throw examples::usage_error{"'" + flag.name() + "' is no flag. Write --module=FILE, and "
+        throw examples::usage_error{"'" + flag.name() +
+                                    "' is no flag. Write --module=FILE, and "
                                     "put an --input that has spaces in quotes"};
       }
       std::string name = flag.name().substr(flag.name().starts_with("--") ? 2 : 1);

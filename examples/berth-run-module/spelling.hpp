@@ -75,7 +75,8 @@ inline array_type parse_type(std::string_view words, std::optional<scalar_type> 
     const std::string_view digits = berth::detail::take_until(words, 'x');
     const std::optional<std::int64_t> size = berth::detail::parse_count(digits);
     if (!size) refuse({excerpt(digits), " is no size. Write a shape and a type, as in 2x3xf32"});
-    if (shape.size() == most_spelled_axes) refuse({"it has more than ", most_spelled_axes, " axes"});
+    if (shape.size() == most_spelled_axes)
+      refuse({"it has more than ", most_spelled_axes, " axes"});
     shape.push_back(*size);
   }
   const type_name* const found = std::ranges::find(type_names, words, &type_name::name);

@@ -32,8 +32,8 @@ int main(int count, char** words) try {
   const berth::module m = example();
 
   // Neither device need be here. Each ordinal gets code for both.
-  const berth::compiled_module code =
-      berth::compile(m, {.targets = {berth::parse_target("native"), berth::parse_target("opencl")}});
+  const berth::compiled_module code = berth::compile(
+      m, {.targets = {berth::parse_target("native"), berth::parse_target("opencl")}});
   const std::string mlir = berth::export_mlir(m);
 
   berth::detail::make_folders(folder);

@@ -120,8 +120,9 @@ private:
   any_buffer(detail::insider, detail::device_state& device, const io::array& values)
       : type_(values.type()), rank_(static_cast<int>(values.shape().size())) {
     if (rank_ > max_rank) {
-      detail::fail(errc::invalid_argument, {"an array of shape ", detail::shape_text(values.shape()),
-                                            " has more than ", max_rank, " axes. Reshape it"});
+      detail::fail(errc::invalid_argument,
+                   {"an array of shape ", detail::shape_text(values.shape()), " has more than ",
+                    max_rank, " axes. Reshape it"});
     }
     region_ = detail::loading::uploaded(device, detail::loading::layout_for(type_, values.shape()),
                                         values.bytes().data());

@@ -88,7 +88,8 @@ namespace detail::loading {
 template <class... Backends>
 offered_device offer_as(int ordinal, device_state& device) {
   const auto is_found = []<class B>(std::type_identity<B>, auto&) { return has_find<B>; };
-  return {ordinal, shared<device_state>{&device}, (visit_driver<Backends>(device, is_found) || ...)};
+  return {ordinal, shared<device_state>{&device},
+          (visit_driver<Backends>(device, is_found) || ...)};
 }
 
 template <class A>
@@ -148,7 +149,8 @@ loaded_module load(const compiled_module& code, const std::vector<queue<A>>& que
   for (const queue<A>& each : queues) {
     devices.push_back(detail::loading::offer_queue(static_cast<int>(devices.size()), each));
   }
-  return detail::loading::load_on<typename A::backend, Libraries...>(code, devices, values, options);
+  return detail::loading::load_on<typename A::backend, Libraries...>(code, devices, values,
+                                                                     options);
 }
 
 /// The same, for queues of several affinities.

@@ -65,7 +65,8 @@ BERTH_DETAIL_COLD inline void check_declared(const size_solver& sizes,
   const auto refuse = [&](text_pieces reason) {
     sizes.refuse({text(reason), ". The module has ", sizes.signature().to_string()});
   };
-  if (given.size() != wanted.size()) refuse({"the signature has ", counted_text(given.size(), noun)});
+  if (given.size() != wanted.size())
+    refuse({"the signature has ", counted_text(given.size(), noun)});
   std::size_t index = 0;
   for (const declared_value& each : given) {
     const tensor_type& type = wanted[index].type;
@@ -124,9 +125,10 @@ protected:
     region made[sizeof...(Results) + 1];
     self().call({inputs, {}, made});
     if constexpr (!std::is_void_v<Result>) {
-      [[maybe_unused]] region* next = made;
-      // Braces, so that they are taken in order.
-      return Result{insider::make<Results>(std::move(*next++))...};
+      const auto take = [&]<std::size_t... Index>(std::index_sequence<Index...>) {
+        return Result{insider::make<Results>(std::move(made[Index]))...};
+      };
+      return take(std::index_sequence_for<Results...>{});
     }
   }
 
@@ -135,8 +137,9 @@ private:
 };
 
 template <class Result, class... Parameters>
-using calls_for = typed_calls<loaded_function<Result(Parameters...)>,
-                              typename results_of<Result>::type, std::remove_cvref_t<Parameters>...>;
+using calls_for =
+    typed_calls<loaded_function<Result(Parameters...)>, typename results_of<Result>::type,
+                std::remove_cvref_t<Parameters>...>;
 
 }  // namespace detail::loading
 

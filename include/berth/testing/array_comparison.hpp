@@ -88,7 +88,8 @@ std::optional<double> mismatch(T actual, T expected, const testing::tolerance& a
     const bool has_bound = allowed.absolute > 0 || allowed.relative > 0;
     if (has_bound && distance <= allowed.absolute + allowed.relative * std::abs(wanted))
       return std::nullopt;
-    if (allowed.ulps && ulps_between(to_bits(actual), to_bits(expected), sizeof(T)) <= *allowed.ulps)
+    if (allowed.ulps &&
+        ulps_between(to_bits(actual), to_bits(expected), sizeof(T)) <= *allowed.ulps)
       return std::nullopt;
     return distance;
   }

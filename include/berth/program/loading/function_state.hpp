@@ -55,13 +55,19 @@ public:
     }
     numbers_.resize(source.parameters.size());
     ends_.resize(source.parameters.size() + source.results.size());
+    // What points into it must stay valid.
+    passing_.reserve(ends_.size() + homes_.size());
   }
 
-  /// Takes all the memory that any call can need for its temporaries.
+  /// Takes all the memory that any call can need for its temporaries, and in the queues.
   void reserve() {
     for (const home& each : homes_) {
       if (each.scratch != nullptr)
         each.scratch->reserve(*each.device, each.most_bytes, each.most_bytes);
+    }
+    for (device_state* const device : devices_) {
+      // The application moves the arguments and the results, and waits.
+      steps_.reserve_queue(*device, 2 * ends_.size() + 4);
     }
   }
 
@@ -92,7 +98,6 @@ public:
       std::vector<region>& blocks;
       ~dropper() { blocks.clear(); }
     } at_end{passing_};
-    passing_.reserve(ends_.size() + homes_.size());
     place_arguments(request.arguments, is_recording);
     place_results(request);
     bind_storage(is_recording);

@@ -130,7 +130,8 @@ inline void run_watched(monitor& watching, const launch_range& range) {
     const monitor::access kind = step.code == ir::opcode::store    ? monitor::writes
                                  : step.code == ir::opcode::atomic ? monitor::updates
                                                                    : monitor::reads;
-    run.watching.check(place, kind, size_of(step.type), {run.watching.is_initialized(place), false});
+    run.watching.check(place, kind, size_of(step.type),
+                       {run.watching.is_initialized(place), false});
   };
   const ir::function& code = watching.kernel();
   context run{watching, range, -1};

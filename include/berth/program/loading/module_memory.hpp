@@ -165,7 +165,8 @@ private:
     if (declared.data) return sharing(declared.data);
     if (declared.is_state) return std::nullopt;
     if (values.fetch_) return values.fetch_(declared.name);
-    refuse(declared, {"it has no values. Give load a ", declared.type.to_string(), " of that name"});
+    refuse(declared,
+           {"it has no values. Give load a ", declared.type.to_string(), " of that name"});
   }
 
   static region borrowed_or_copied(device_state& device, const layout& shape,

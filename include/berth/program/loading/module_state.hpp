@@ -97,8 +97,8 @@ private:
     for (const compiled::function& each : code->functions) {
       append_listed(names, {each.name});
     }
-    fail(errc::invalid_argument, {"the module has no function '", name,
-                                  "'. It exports: ", names.empty() ? "none" : names});
+    fail(errc::invalid_argument,
+         {"the module has no function '", name, "'. It exports: ", names.empty() ? "none" : names});
   }
 
   void require_devices(std::size_t index) const {

@@ -4,6 +4,7 @@
 #include <berth/program/loading/step_arguments.hpp>
 #include <berth/runtime/launch.hpp>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -20,9 +21,38 @@ struct version {
   std::uint64_t anything = 0;
 };
 
+/// A queue keeps the room that its tasks once needed. So this holds it up while empty ones gather.
+BERTH_DETAIL_COLD inline void widen_queue(device_state& device, std::size_t tasks,
+                                          std::size_t arguments) {
+  constexpr std::size_t most_arguments = 1 << 17;
+  tasks = std::min({tasks, std::size_t{timeline::capacity / 2}, most_arguments / arguments});
+  struct barrier final : counted {
+    mutex held;
+  };
+  const shared<barrier> gathering{new barrier};
+  const std::vector<any_argument> room(arguments);
+  task work;
+  work.run = [](const task& self, ticket) {
+    const locked lock{static_cast<barrier&>(*self.batch).held};
+  };
+  work.arguments = room;
+  work.batch = shared<counted>{gathering.get()};
+  timeline& line = device.line;
+  const ticket first = line.submitted();
+  line.await(first);
+  {
+    const locked lock{gathering->held};
+    // Other threads' work counts too: at a full queue, this one would wait for itself.
+    for (; tasks > 0 && line.submitted() - first < timeline::capacity / 2; --tasks) {
+      line.submit(work, urgency::queued);
+    }
+  }
+  line.await(line.submitted());
+}
+
 /// Each call brings all the arguments, so calls that wait in the queue may differ in buffers and in
-/// sizes. The first holds their version, and the steps' follow. Only the thread that has entered the
-/// queue changes a segment.
+/// sizes. The first holds their version, and the steps' follow. Only the thread that has entered
+/// the queue changes a segment.
 class segment final : public counted {
 public:
   struct member {
@@ -119,7 +149,8 @@ private:
   }
 
   void run_alone(const member& step, const any_argument* head, ticket at) {
-    if (step.kernel != nullptr) return perform_launch(device_, *step.kernel, command(step, head), at);
+    if (step.kernel != nullptr)
+      return perform_launch(device_, *step.kernel, command(step, head), at);
     if (step.source->action == compiled::action::offer) return run_offer(step, head, at);
     task work;
     work.device = &device_;
@@ -144,7 +175,8 @@ private:
       throw current_error({work.doing});
     }
     if (start != 0)
-      device_.trace.note("kernel", name_of(settled.op), start, "items", head[step.count].view.size());
+      device_.trace.note("kernel", name_of(settled.op), start, "items",
+                         head[step.count].view.size());
   }
 
   static any_command command(const member& step, const any_argument* head) {

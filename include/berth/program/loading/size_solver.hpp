@@ -29,8 +29,8 @@ struct given_value {
 
   /// Such as "float[2, 3]".
   [[nodiscard]] std::string to_string() const {
-    return text({name_of(element), "[", joined(shape.data(), static_cast<int>(shape.size()), ", "),
-                 "]"});
+    return text(
+        {name_of(element), "[", joined(shape.data(), static_cast<int>(shape.size()), ", "), "]"});
   }
 };
 
@@ -67,8 +67,8 @@ public:
       each.value = arguments[each.argument].shape[each.axis];
       if (each.value <= each.size->most) continue;
       refuse({"argument ", each.argument + 1, " is ", arguments[each.argument].to_string(),
-              ", which makes ", each.size->name, " ", each.value, ", but the module was compiled for ",
-              each.size->name, " up to ", each.size->most,
+              ", which makes ", each.size->name, " ", each.value,
+              ", but the module was compiled for ", each.size->name, " up to ", each.size->most,
               ". Work on smaller parts, or raise the bound"});
     }
     evaluate(source_.parameters, parameter_shapes_);

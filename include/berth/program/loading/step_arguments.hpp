@@ -30,8 +30,7 @@ inline claimed_work* claimed_by(const any_argument& head) {
 /// An offer as `op_traits` see it. It has at most `most_claimed_operands`.
 class offered_case {
 public:
-  offered_case(const compiled::step& source, const any_argument* head)
-      : source_(source) {
+  offered_case(const compiled::step& source, const any_argument* head) : source_(source) {
     for (std::size_t slot = 0; slot < source.operands.size(); ++slot) {
       operands_[slot] = {source.operands[slot].element, head[1 + slot].view};
       memory_[slot] = head[1 + slot].memory;
@@ -64,7 +63,8 @@ inline event submit_alone(const compiled::step& source, device_state& device, lo
     case compiled::action::launch: break;
     case compiled::action::offer: {
       const offered_case offered{source, arguments.data()};
-      return submit_claim(claimed_by(arguments[0])->what, device, offered.asked(), offered.memory());
+      return submit_claim(claimed_by(arguments[0])->what, device, offered.asked(),
+                          offered.memory());
     }
   }
   const launch_range range = range_in(arguments[0]);

@@ -6,6 +6,7 @@
 #include <berth/program/loading/size_solver.hpp>
 #include <berth/program/loading/step_arguments.hpp>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -71,6 +72,17 @@ public:
       argument.view.offset = offset + offsets_[user] * argument.view.element_size;
       argument.label = label;
     }
+  }
+
+  /// Room in a device's queue for the tasks of one call, and `more`.
+  void reserve_queue(device_state& device, std::size_t more) const {
+    std::size_t longest = most_claimed_operands + claimed_work::option_words;
+    for (const part& each : parts_) {
+      if (steps_[each.first_step].device == &device)
+        longest = std::max(longest, each.argument_count);
+    }
+    // A copy between two devices is two tasks on one of them.
+    widen_queue(device, 2 * parts_.size() + more, longest);
   }
 
   /// Returns the event of the last part. A recording takes the steps one by one.
@@ -296,8 +308,8 @@ private:
     for (std::size_t slot = 0; slot < operands.size(); ++slot, ++argument) {
       if (operands[slot].storage < 0 || argument->view.size() == 0) continue;
       layout view = argument->view;
-      view.offset = offsets_[static_cast<std::size_t>(argument - arguments_.data())] *
-                    view.element_size;
+      view.offset =
+          offsets_[static_cast<std::size_t>(argument - arguments_.data())] * view.element_size;
       const byte_span span = bounds_of(view);
       if (span.begin >= 0 && span.end <= bytes_of(static_cast<std::size_t>(operands[slot].storage)))
         continue;

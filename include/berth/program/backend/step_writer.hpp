@@ -41,7 +41,8 @@ public:
   BERTH_DETAIL_COLD void compute(const formula& whole, const step_source& at) {
     if (count_of(whole.outputs[0].extents) == 0) return;
     fused_launch made = fused_kernel_writer{whole}.write();
-    const bool only_moves = whole.terms.empty() && !is_scalar(whole.inputs[0]);
+    const bool only_moves =
+        whole.terms.empty() && !is_scalar(whole.inputs[0]) && !repeats(whole.inputs[0]);
     draft_step& added = launch(made.code, each_item_of(made.range), std::move(made.operands), at);
     added.shape = only_moves ? step_shape::move : step_shape::elementwise;
     added.outputs = whole.outputs.size();

@@ -29,12 +29,13 @@ TEST_CASE("threads share a module's temporaries and state", "[load]") {
         if (ex.read(y) != floats(n, value + 2)) ++wrong;
       }
     };
-    {
-      std::vector<std::jthread> running;
-      running.reserve(threads);
-      for (int thread = 0; thread < threads; ++thread) {
-        running.emplace_back(work, thread);
-      }
+    std::vector<std::thread> running;
+    running.reserve(threads);
+    for (int thread = 0; thread < threads; ++thread) {
+      running.emplace_back(work, thread);
+    }
+    for (std::thread& each : running) {
+      each.join();
     }
     CHECK(wrong == 0);
     CHECK(floats_of(loaded.read("total")) == floats{100 + threads * calls, 200 + threads * calls});

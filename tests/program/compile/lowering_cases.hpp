@@ -51,6 +51,18 @@ TEST_CASE("a weight is read where it lies, through any transpose, slice and resh
   CHECK(call(load_on(code), {array_of({1, 2}, {1, 10})}) == floats{21, 65, 109});
 }
 
+TEST_CASE("a broadcast that is written out gets more room than its source has") {
+  graph::module m;
+  graph::builder b{m, "f"};
+  const value_id wide = b.broadcast(b.apply(operation::negate, {b.parameter(f32({1}))}), {3});
+  b.finish({b.apply(operation::scan, {wide}), wide});
+  const berth::compiled_module code = interpreted(m);
+  compiled::check(*program_of(code));
+  const std::vector<array> found = load_on(code).function("f").run({array_of({1}, {2})});
+  CHECK(values_of(found.at(0)) == floats{-2, -4, -6});
+  CHECK(values_of(found.at(1)) == floats{-2, -2, -2});
+}
+
 /// f(x, past) puts x into the state "cache" after as many elements as `past` has.
 inline graph::module cache_module(bool by_kernel, bool returns_old) {
   graph::module m;

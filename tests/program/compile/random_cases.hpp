@@ -97,6 +97,11 @@ private:
                 });
   }
 
+  matrix negated(const matrix& x) {
+    return made(b_.apply(operation::negate, {x.id}), x.rows, x.columns,
+                [&](auto r, auto c) { return 0U - x.at(r, c); });
+  }
+
   matrix next(const matrix& x) {
     if (below(6) == 0) device_ = 1 - device_;
     const int axis = below(2);
@@ -118,7 +123,7 @@ private:
         return {b_.reshape(x.id, {rows, count / rows}), rows, count / rows, x.cells};
       }
       case 3: {
-        const matrix line = sliced(x, axis, 0, 1);
+        const matrix line = below(2) == 0 ? sliced(x, axis, 0, 1) : negated(sliced(x, axis, 0, 1));
         return made(b_.broadcast(line.id, {x.rows, x.columns}), x.rows, x.columns,
                     [&](auto r, auto c) { return line.at(r, c); });
       }

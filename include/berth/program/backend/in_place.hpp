@@ -52,7 +52,7 @@ private:
     if (each.shape != step_shape::move) return false;
     const operand& from = each.step.operands[0];
     const operand& to = each.step.operands[1];
-    return body_.is_whole(from) && body_.is_whole(to) &&
+    return body_.is_whole(from) && body_.is_whole(to) && has_same_layout(from, to) &&
            body_.storage.data()[home_of(from.storage)].role == role::temporary &&
            body_.storage_of(from).ordinal == body_.storage_of(to).ordinal;
   }

@@ -195,7 +195,7 @@ TEST_CASE("a plan gives way to a single target that is faster in whole calls") {
         berth::partition(softmax_chain(4), estimator, {.targets = {{0}, {1}}});
     CHECK(plan.timed_seconds == std::min(on_device_1, 20.0));
     CHECK(has(outline(plan), "copy") == (on_device_1 < 20));
-    CHECK(has(plan.table(), "whole calls were fastest") == (on_device_1 > 20));
+    CHECK(has(plan.table(), "did as well in whole calls") == (on_device_1 > 20));
   }
 }
 

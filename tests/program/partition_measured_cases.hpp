@@ -9,6 +9,21 @@
 #include "io/scratch.hpp"
 #include "program/mlir_samples.hpp"
 #include "program/partition_cases.hpp"
+#include "support/random_graph.hpp"
+
+struct only_abs {
+  static constexpr std::string_view name = "only_abs";
+  static constexpr std::string_view device_type = "reference";
+  static constexpr bool is_external = true;
+};
+
+template <>
+struct berth::kind_traits<only_abs> {
+  static void lower_function(graph::function& part) {
+    if (test::partition::operations_of(part) == std::vector{ops::operation::abs}) return;
+    throw error{errc::unsupported, "only abs"};
+  }
+};
 
 namespace test::partition {
 
@@ -25,7 +40,7 @@ TEST_CASE("a measured plan gives the program's results, and is measured once") {
   CHECK(has(outline(plan), "matmul@1"));
   CHECK(plan.seconds > 0);
   CHECK(plan.measurements >= 8);
-  CHECK(has(contents_of(options.cost_file), "(cpu://0?threads=1)\n"));
+  CHECK(has(contents_of(options.cost_file), "(cpu://0?threads=1), "));
   const partition_plan again = berth::partition(code, ex, options);
   CHECK(again.measurements == 0);
   CHECK(again.table() == plan.table());
@@ -41,6 +56,45 @@ TEST_CASE("a measured plan gives the program's results, and is measured once") {
   check_error(berth::errc::no_device, {"device 2", "device 1 (cpu://0)"}, [&] {
     (void)berth::partition(code, ex, {.targets = {{0}, {2}}});
   });
+}
+
+using two_references = berth::executor<berth::affinity<berth::dynamic, berth::reference>>;
+
+TEST_CASE("an external kind is measured on the devices that it serves") {
+  const two_references ex{"reference"};
+  graph::module code;
+  graph::builder made{code, "f"};
+  made.finish({made.apply(op::relu, {made.apply(op::abs, {made.parameter(floats({8}))})})});
+  const partition_plan plan = berth::partition<only_abs>(code, ex);
+  REQUIRE(plan.targets.size() == 2);
+  CHECK(plan.targets[1].to_string() == "only_abs on device 0");
+  CHECK(has(outline(plan), "relu@0"));
+  CHECK(!has(outline(plan), "relu@0:only_abs"));
+  CHECK(plan.single_targets[1].seconds < never);
+  CHECK(plan.single_targets[1].seconds != plan.single_targets[0].seconds);
+}
+
+TEST_CASE("partitioning a random module changes none of its results") {
+  const two_references ex{"reference", "reference"};
+  for (unsigned seed = 0; seed < 25; ++seed) {
+    const graph::module code = random_module(
+        seed, {.is_dynamic = true, .has_state = true, .has_calls = true, .has_kernels = true});
+    std::mt19937 bits{seed};
+    const auto cost = [&bits](const auto&...) { return static_cast<double>(bits() % 100); };
+    const partition_plan plan = berth::partition(
+        code, {.run = cost, .copy = flat_costs({}, 9).copy}, {.targets = {{0}, {1}}});
+    INFO(seed << "\n" << plan.table());
+    const berth::loaded_module given = berth::load(berth::compile(code, ex), ex);
+    const berth::loaded_module planned = berth::load(berth::compile(plan.graph, ex), ex);
+    for (const int n : {3, 1}) {
+      const auto arguments = random_arguments(code.functions.back(), n, seed);
+      const std::vector<berth::io::array> wanted = given.function("main").run(arguments);
+      const std::vector<berth::io::array> found = planned.function("main").run(arguments);
+      for (std::size_t i = 0; i < wanted.size(); ++i) {
+        CHECK(std::ranges::equal(found[i].bytes(), wanted[i].bytes()));
+      }
+    }
+  }
 }
 
 }  // namespace test::partition

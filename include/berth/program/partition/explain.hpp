@@ -169,7 +169,7 @@ private:
       return "no other target can run it";
     }
     if (chosen.seconds <= seconds[fastest]) return "fastest";
-    if (is_overruled_) return "whole calls were fastest on this one target";
+    if (is_overruled_) return "one target did as well in whole calls";
     if (preferred_[id] != chosen.device) {
       return text({"device ", tasks_.ordinals[preferred_[id]], " has no room"});
     }

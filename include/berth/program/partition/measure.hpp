@@ -1,6 +1,7 @@
 // Costs from real runs: a sample is compiled, loaded, given made-up inputs and timed.
 #pragma once
 
+#include <berth/os/machine.hpp>
 #include <berth/program/builder.hpp>
 #include <berth/program/compile_options.hpp>
 #include <berth/program/load.hpp>
@@ -51,21 +52,33 @@ inline io::array made_up(const tensor_type& type) {
   return values;
 }
 
-/// The median of at least 3 rounds, and of more while 30 ms last.
-inline double median_seconds(const std::function<void()>& round) {
+/// Of one `call`: the median of 3 to 15 rounds, as many as `patience` has room for. Rounds are
+/// lengthened until the clock and the first, cold calls no longer show in them.
+inline double median_seconds(const std::function<void()>& call, double patience) {
   using clock = std::chrono::steady_clock;
   std::vector<double> all;
-  for (double total = 0; all.size() < 3 || (total < 0.03 && all.size() < 15); total += all.back()) {
+  int calls = 1;
+  for (double total = 0; all.size() < 3 || (total < patience && all.size() < 15);) {
     const clock::time_point start = clock::now();
-    round();
-    all.push_back(std::chrono::duration<double>{clock::now() - start}.count());
+    for (int left = calls; left > 0; --left) {
+      call();
+    }
+    const double seconds = std::chrono::duration<double>{clock::now() - start}.count();
+    if (all.empty() && seconds < patience / 30) {
+      calls *= 2;
+    } else {
+      all.push_back(seconds / calls);
+      total += seconds;
+    }
   }
   std::ranges::sort(all);
   return all[all.size() / 2];
 }
 
+enum class timing : std::uint8_t { operation, copy, whole_call };
+
 /// Within a program, an operation is not waited for, so short ones are timed several in a row.
-inline double time_function(const test_bench& bench, const graph::module& sample, bool in_a_row) {
+inline double time_function(const test_bench& bench, const graph::module& sample, timing what) {
   const weights values{[&sample](const std::string& name) {
     return made_up(std::ranges::find(sample.globals, name, &graph::global::name)->type);
   }};
@@ -84,10 +97,11 @@ inline double time_function(const test_bench& bench, const graph::module& sample
     report_first_failure(bench.devices);
   };
   round();
-  const double alone = median_seconds(round);
-  if (!in_a_row || alone > 500e-6) return alone;
+  if (what != timing::operation) return median_seconds(round, what == timing::copy ? 0.01 : 0.2);
+  const double alone = median_seconds(round, 0.02);
+  if (alone > 500e-6) return alone;
   calls = 16;
-  return median_seconds(round) / calls;
+  return median_seconds(round, 0.02) / calls;
 }
 
 /// A program takes these as views of their operand.
@@ -113,6 +127,7 @@ inline std::string name_on(const test_bench& bench, const partition_target& on) 
       text({on.toolchain, on.toolchain.empty() ? "" : " for ", device.info.target.to_string(),
             " on ", device.info.name, " (", device.info.uri, device.uri.query().empty() ? "" : "?",
             device.uri.query(), ")"});
+  if (device.info.is_host) append(name, {", ", usable_cores(), " cores"});
   for (const virtual_device& each : bench.configured) {
     append(name, {" with ", each.to_string()});
   }
@@ -127,14 +142,16 @@ BERTH_DETAIL_ROOT cost_estimator measuring_estimator(const partitioning::test_be
       .run =
           [bench](const graph::module& sample, const partition_target& on) {
             const bool is_free = on.toolchain.empty() && only_rearranges(sample.functions[0]);
-            return is_free ? 0 : time_function(bench, sample, true);
+            return is_free ? 0 : time_function(bench, sample, timing::operation);
           },
       .copy =
           [bench](int from, int to, std::uint64_t bytes) {
-            return time_function(bench, copy_sample(from, to, bytes), false);
+            return time_function(bench, copy_sample(from, to, bytes), timing::copy);
           },
       .run_placed =
-          [bench](const graph::module& sample) { return time_function(bench, sample, false); },
+          [bench](const graph::module& sample) {
+            return time_function(bench, sample, timing::whole_call);
+          },
       .name = [bench](const partition_target& on) { return name_on(bench, on); },
   };
 }

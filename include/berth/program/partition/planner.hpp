@@ -148,15 +148,19 @@ private:
     constexpr double near = 2;
     constexpr double noise = 1.03;
     const auto own = choices(best);
-    const bool is_single =
-        std::ranges::any_of(singles_, [&](const cover& each) { return choices(each) == own; });
+    const auto same =
+        std::ranges::find_if(singles_, [&](const cover& each) { return choices(each) == own; });
+    const auto own_target = static_cast<std::size_t>(same - singles_.begin());
+    const bool is_plain = same != singles_.end() && options_.targets[own_target].toolchain.empty();
     std::size_t winner = none;
     double to_beat = 0;
     for (std::size_t t = 0; t < singles_.size(); ++t) {
       if (singles_[t].seconds > near * best.seconds || choices(singles_[t]) == own) continue;
       if (plan_.timed_seconds == 0) {
         plan_.timed_seconds = timed(best);
-        to_beat = plan_.timed_seconds * (is_single ? 1 : noise);
+        to_beat = plan_.timed_seconds * (is_plain ? 1 / noise : noise);
+        if (same != singles_.end())
+          plan_.single_targets[own_target].timed_seconds = plan_.timed_seconds;
       }
       const double seconds = plan_.single_targets[t].timed_seconds = timed(singles_[t]);
       if (seconds >= to_beat) continue;

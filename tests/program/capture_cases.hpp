@@ -188,6 +188,7 @@ TEST_CASE("a toolchain holds for a part in line, or for an outlined function") {
   };
   m.export_function("f", body, {.shapes = {{4}}});
   const graph::module kept = graph::run_frontend(m.graph());
+  REQUIRE(kept.functions.size() == 2);
   CHECK(kept.functions[0].toolchain == "acme");
   CHECK(count_of(kept.functions[1], node_kind::call) == 1);
   const graph::function flat = after("inline-all,dce,fuse", m.graph()).functions[0];

@@ -103,7 +103,7 @@ TEST_CASE("dead code goes, but what prints or updates stays") {
   };
   m.export_function("f", body, one);
   const graph::module live = after("dce", m.graph());
-  CHECK(berth::detail::quoted_names(live.functions) == "'show', 'f'");
+  REQUIRE(berth::detail::quoted_names(live.functions) == "'show', 'f'");
   CHECK(operations_of(live.functions[1]) == "sin cos");
 }
 

@@ -138,7 +138,7 @@ TEST_CASE("work goes to the weights and the state, however large it is") {
   const auto open = m.weight<float>("open", berth::shape{1});
   const auto kept = m.state<float>("kept", berth::shape{1000}, c);
   const auto layer = [&](const floats& x) {
-    const floats y = (x + open) * -weight;
+    floats y = (x + open) * -weight;
     kept.update(y);
     return y;
   };

@@ -1,7 +1,7 @@
 // A graph as text for people: one line for each node.
 #pragma once
 
-#include <berth/ir/describe.hpp>
+#include <berth/ir/evaluate.hpp>
 #include <berth/program/constants.hpp>
 #include <berth/program/node_rules.hpp>
 

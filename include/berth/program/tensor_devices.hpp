@@ -67,15 +67,16 @@ void note_device(const X& x, graph::call_site where) {
 /// `x` is computed on that device. What uses it may run elsewhere, on a copy that planning adds.
 /// As a function's result, it stays there.
 template <class T, class A, int Rank>
-tensor<T, unplaced, Rank> on(const tensor<T, A, Rank>& x, int ordinal,
-                             graph::call_site where = {}) {
+[[nodiscard]] tensor<T, unplaced, Rank> on(const tensor<T, A, Rank>& x, int ordinal,
+                                           graph::call_site where = {}) {
   const detail::capture_step step = detail::step_of(x, where);
   const graph::value_id id = detail::value_of_tensor(step, x);
   return detail::tensor_from<T, Rank>(step, step.builder().on(id, ordinal, where));
 }
 
 template <Affinity Device, class T, class A, int Rank>
-tensor<T, unplaced, Rank> on(const tensor<T, A, Rank>& x, graph::call_site where = {}) {
+[[nodiscard]] tensor<T, unplaced, Rank> on(const tensor<T, A, Rank>& x,
+                                           graph::call_site where = {}) {
   tensor<T, unplaced, Rank> made = on(x, Device::ordinal, where);
   detail::note_device<Device>(x, where);
   return made;
@@ -84,8 +85,8 @@ tensor<T, unplaced, Rank> on(const tensor<T, A, Rank>& x, graph::call_site where
 /// `x` is computed on `from`, and what uses the copy runs on `to`. If they are equal, nothing
 /// moves.
 template <class T, class A, int Rank>
-tensor<T, unplaced, Rank> copy(const tensor<T, A, Rank>& x, int from, int to,
-                               graph::call_site where = {}) {
+[[nodiscard]] tensor<T, unplaced, Rank> copy(const tensor<T, A, Rank>& x, int from, int to,
+                                             graph::call_site where = {}) {
   const detail::capture_step step = detail::step_of(x, where);
   const graph::value_id id = detail::value_of_tensor(step, x);
   return detail::tensor_from<T, Rank>(step, step.builder().copy(id, from, to, where));
@@ -93,12 +94,13 @@ tensor<T, unplaced, Rank> copy(const tensor<T, A, Rank>& x, int from, int to,
 
 /// From wherever `x` is.
 template <class T, class A, int Rank>
-tensor<T, unplaced, Rank> copy(const tensor<T, A, Rank>& x, int to, graph::call_site where = {}) {
+[[nodiscard]] tensor<T, unplaced, Rank> copy(const tensor<T, A, Rank>& x, int to,
+                                             graph::call_site where = {}) {
   return copy(x, detail::ordinal_of<A>, to, where);
 }
 
 template <Affinity To, class T, class A, int Rank>
-tensor<T, To, Rank> copy(const tensor<T, A, Rank>& x, graph::call_site where = {}) {
+[[nodiscard]] tensor<T, To, Rank> copy(const tensor<T, A, Rank>& x, graph::call_site where = {}) {
   const tensor<T, unplaced, Rank> moved = copy(x, To::ordinal, where);
   detail::note_device<To>(x, where);
   return detail::tensor_access::make<tensor<T, To, Rank>>(detail::tensor_access::handle_of(moved));

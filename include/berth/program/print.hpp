@@ -24,7 +24,7 @@ inline std::string values_text(const std::vector<graph::value_id>& ids) {
 inline std::string elements_text(const io::array& data) {
   constexpr std::int64_t most_shown = 8;
   std::string out;
-  for (std::int64_t i = 0; i < std::min(data.size(), most_shown); ++i) {
+  for (std::int64_t i = 0; i < (std::min)(data.size(), most_shown); ++i) {
     append_listed(out, {value_text(data.type(), bits_at(data, static_cast<std::size_t>(i)))});
   }
   if (data.size() > most_shown) append_listed(out, {"..."});
@@ -72,7 +72,8 @@ inline std::string action_text(const graph::node& step) {
     case graph::node_kind::copy: break;
   }
   const bool has_source = step.source_ordinal != graph::open;
-  return text({"copy(", operands, ")", has_source ? " from" : "", device_text(step.source_ordinal)});
+  return text(
+      {"copy(", operands, ")", has_source ? " from" : "", device_text(step.source_ordinal)});
 }
 
 inline std::string toolchain_text(const std::string& toolchain) {
@@ -116,8 +117,8 @@ inline std::string to_string(const module& all) {
     detail::append(out, {"device @", hint.ordinal, " ", hint.backend, "\n"});
   }
   for (const global& each : all.globals) {
-    detail::append(out, {each.is_state ? "state '" : "weight '", each.name, "' : ",
-                         each.type.to_string(), detail::device_text(each.ordinal)});
+    detail::append(out, {each.is_state ? "state '" : "weight '", each.name,
+                         "' : ", each.type.to_string(), detail::device_text(each.ordinal)});
     if (each.data) detail::append(out, {" = ", detail::elements_text(*each.data)});
     out += '\n';
   }

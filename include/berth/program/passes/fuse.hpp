@@ -36,7 +36,7 @@ inline void fuse_elementwise(graph::function& whole) {
     last[id] = joins ? user : id;
     ++members[last[id]];
     for (const graph::value_id operand : whole[id].operands) {
-      earliest_user[operand] = std::min(earliest_user[operand], last[id]);
+      earliest_user[operand] = (std::min)(earliest_user[operand], last[id]);
     }
     if (whole[id].kind == graph::node_kind::kernel) next_kernel = id;
   }

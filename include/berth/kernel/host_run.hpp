@@ -66,14 +66,26 @@ BERTH_DETAIL_THROUGH inline void walk(typename Set::context& state, std::int64_t
     std::memcpy(range.extents.data(), state.words + Rank, Rank * sizeof(std::int64_t));
     per_axis next = begin == 0 ? range.origin : range.indices_of(begin);
     while (begin < end) {
-      state.indices = next;
-      const std::int64_t in_row = range.origin[Rank - 1] + range.extents[Rank - 1] - next[Rank - 1];
-      const std::int64_t row_end = in_row < end - begin ? begin + in_row : end;
-      walk_row<Set, Rank, Aligned>(state, begin, row_end, visit);
-      begin = row_end;
+      // Copied whole, they would be loaded as vectors, which waits for all of the last row's
+      // stores.
+#pragma GCC unroll 4
+      for (std::size_t axis = 0; axis < Rank; ++axis) {
+        state.indices[axis] = next[axis];
+      }
+      // A loop of its own lets the compiler work out what the outer indices give once a plane.
+      const std::int64_t last_row = range.origin[Rank - 2] + range.extents[Rank - 2];
+      std::int64_t in_row = range.origin[Rank - 1] + range.extents[Rank - 1] - next[Rank - 1];
+      do {
+        const std::int64_t row_end = in_row < end - begin ? begin + in_row : end;
+        walk_row<Set, Rank, Aligned>(state, begin, row_end, visit);
+        begin = row_end;
+        in_row = range.extents[Rank - 1];
+        state.indices[Rank - 1] = range.origin[Rank - 1];
+      } while (begin < end && ++state.indices[Rank - 2] < last_row);
       next[Rank - 1] = range.origin[Rank - 1];
-#pragma GCC unroll 3
-      for (std::size_t outward = 2; outward <= Rank; ++outward) {
+      next[Rank - 2] = range.origin[Rank - 2];
+#pragma GCC unroll 2
+      for (std::size_t outward = 3; outward <= Rank; ++outward) {
         const std::size_t axis = Rank - outward;
         if (++next[axis] < range.origin[axis] + range.extents[axis]) break;
         next[axis] = range.origin[axis];

@@ -140,7 +140,7 @@ private:
     tree_part tree = own_part(work);
     merge_to_first(link, tree);
     if (link.rank() == 0) tree.finish(work.result.elements->bytes);
-    spread_from(link, 0, {work.result.elements, work.result_size()});
+    spread_from(link, 0, parcel::in(work.result.elements, work.result_size()));
   }
 
   static milestone combine_in_queue(device_state& device, const shared<pending>& work) {

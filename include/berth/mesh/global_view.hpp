@@ -22,17 +22,21 @@ struct frame_parameter {
   struct words {
     using word = value<Set, std::int64_t, spread::uniform>;
 
-    BERTH_DETAIL_INLINE word operator[](int at) const {
-      return word{Set::template scalar<std::int64_t>(*state, first + at)};
-    }
+    BERTH_DETAIL_INLINE word operator[](int at) const { return word{held[at]}; }
 
-    typename Set::context* state;
-    int first;
+    typename word::raw_type held[Words];
   };
 
+  /// All are read here, before the first item. After any store they would have to be read again.
   template <class Set>
   BERTH_DETAIL_INLINE static words<Set> bind(typename Set::context& state, int slot) {
-    return {&state, slot};
+    return bind_each<Set>(state, slot, std::make_integer_sequence<int, Words>{});
+  }
+
+  template <class Set, int... At>
+  BERTH_DETAIL_INLINE static words<Set> bind_each(typename Set::context& state, int slot,
+                                                  std::integer_sequence<int, At...>) {
+    return {{Set::template scalar<std::int64_t>(state, slot + At)...}};
   }
 };
 

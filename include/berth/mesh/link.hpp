@@ -22,12 +22,17 @@ namespace detail {
 
 /// Host bytes on their way between ranks. A link that fails keeps them, since they may be in use.
 struct parcel {
-  shared<staging> held;
+  shared<counted> held;
+  std::byte* first = nullptr;
   std::int64_t size = 0;
 
-  static parcel of_size(std::int64_t bytes) { return {staging::make(bytes), bytes}; }
+  static parcel in(const shared<staging>& room, std::int64_t bytes) {
+    return {shared<counted>{room.get()}, room->bytes, bytes};
+  }
 
-  [[nodiscard]] std::byte* data() const { return held->bytes; }
+  static parcel of_size(std::int64_t bytes) { return in(staging::make(bytes), bytes); }
+
+  [[nodiscard]] std::byte* data() const { return first; }
 };
 
 /// What a rank tells another, outside any call's own messages.

@@ -20,34 +20,39 @@ public:
   /// Takes the source now, in its queue's order.
   void add(const distributed& from, std::size_t source, const launch_range& taken,
            const distributed& to, std::size_t destination, const launch_range& placed) {
-    if (taken.size() == 0) return;
-    const std::int64_t bytes = taken.size() * from.element_size;
-    if (mesh_.is_local(source) && mesh_.is_local(destination)) {
-      local_.push_back({begin_staged(from.part(source, taken)), to.part(destination, placed)});
-    } else if (mesh_.is_local(source)) {
-      const auto take = [post = post_, at = post_->sent.size()](mesh_state&, const region& part) {
-        post->sent[at].copy = begin_staged(part);
-      };
-      post_->sent.push_back({mesh_.rank_of(destination), bytes, {}});
-      mesh_.in_order(mesh_.device(source), take, from.part(source, taken));
-    } else if (mesh_.is_local(destination)) {
-      post_->received.push_back({mesh_.rank_of(source), bytes, {}});
-      destinations_.push_back(to.part(destination, placed));
-    }
+    if (taken.size() == 0 || (!mesh_.is_local(source) && !mesh_.is_local(destination))) return;
+    post_->letters.push_back({mesh_.rank_of(source),
+                              mesh_.rank_of(destination),
+                              taken.size() * from.element_size,
+                              &from == &to,
+                              {},
+                              {}});
+    const region read = mesh_.is_local(source) ? from.part(source, taken) : region{};
+    const region written = mesh_.is_local(destination) ? to.part(destination, placed) : region{};
+    const region& own = read.memory ? read : written;
+    const bool is_lent = !(read.memory && written.memory) && can_lend(own);
+    destinations_.push_back(is_lent ? region{} : written);
+    if (!is_lent && !read.memory) return;
+    const auto begin = [post = post_, at = post_->letters.size() - 1, is_lent](mesh_state& mesh,
+                                                                               const region& part) {
+      is_lent ? post->letters[at].lend(part) : post->letters[at].take(mesh, part);
+    };
+    mesh_.in_order(*own.memory->device, begin, own, !read.memory);
   }
 
-  /// Between ranks, it waits for the sources.
+  /// Between ranks, it waits for the work before it.
   void send(std::uint64_t signature) {
     if (!mesh_.link) return;
     mesh_.in_order(*mesh_.devices[0], [post = post_, signature](mesh_state& mesh, const region&) {
       mesh.link->begin(signature);
-      for (letter& each : post->received) {
-        each.copy.elements = staging::make(each.bytes);
-        mesh.link->receive(each.peer, {each.copy.elements, each.bytes});
+      const int own = mesh.group.own();
+      for (letter& each : post->letters) {
+        if (each.from != own) mesh.link->receive(each.from, each.ready_parcel(mesh));
       }
-      for (letter& each : post->sent) {
-        event{each.copy.taken}.wait();
-        mesh.link->send(each.peer, {std::move(each.copy.elements), each.bytes});
+      for (letter& each : post->letters) {
+        if (each.to == own) continue;
+        mesh.link->send(each.to, each.ready_parcel(mesh));
+        each.copy = {};
       }
     });
   }
@@ -55,12 +60,10 @@ public:
   /// Writes the destinations, in their queues' order. Between ranks, it waits for the messages.
   void arrive() {
     if (mesh_.link) await_messages();
-    for (local_copy& each : local_) {
-      end_staged(std::move(each.begun), each.to);
-    }
     for (std::size_t at = 0; at < destinations_.size(); ++at) {
+      if (!destinations_[at].memory) continue;
       const auto place = [post = post_, at](mesh_state&, const region& part) {
-        end_staged(std::move(post->received[at].copy), part);
+        end_staged(std::move(post->letters[at].copy), part);
       };
       mesh_.in_order(*destinations_[at].memory->device, place, destinations_[at], true);
     }
@@ -68,21 +71,53 @@ public:
 
 private:
   struct letter {
-    int peer;
+    void make_room(mesh_state& mesh) {
+      constexpr std::size_t kept_for_each_device = 32;
+      copy.elements = is_halo ? mesh.spare.take(bytes, kept_for_each_device * mesh.devices.size())
+                              : staging::make(bytes);
+    }
+
+    void take(mesh_state& mesh, const region& part) {
+      const any_argument view = part.as_argument();
+      make_room(mesh);
+      task work = host_task(&run_transfer<command_type::download>, view, copy.elements->bytes);
+      work.staged = copy.elements;
+      copy.taken = submit(work, urgency_of(*work.device, part.view));
+    }
+
+    void lend(const region& part) {
+      lent = {shared<counted>{part.memory.get()}, part.memory->host + part.view.offset, bytes};
+      copy.taken = mark(*part.memory->device);
+    }
+
+    parcel ready_parcel(mesh_state& mesh) {
+      event{copy.taken}.wait();
+      if (lent.held) return std::exchange(lent, {});
+      if (!copy.elements) make_room(mesh);
+      return parcel::in(copy.elements, bytes);
+    }
+
+    // Ranks, of which one at least is this one.
+    int from;
+    int to;
+
     std::int64_t bytes;
+    bool is_halo;
     staged_copy copy;
+    parcel lent;  ///< The device's own memory, if the link uses that and not a copy.
   };
 
   /// A recording's steps share it, and fill it anew at each replay.
   struct post_office final : counted {
-    std::vector<letter> sent;
-    std::vector<letter> received;
+    std::vector<letter> letters;
   };
 
-  struct local_copy {
-    staged_copy begun;
-    region to;
-  };
+  /// The reference must see each write. A recording's temporary has no address yet.
+  static bool can_lend(const region& part) {
+    const device_state& device = *part.memory->device;
+    return part.memory->host != nullptr && device.info.is_host && !device.backend->takes_checked &&
+           is_contiguous(part.view);
+  }
 
   void await_messages() {
     // A replay would otherwise hold back the other devices' launches, in the hope of fusing them.
@@ -100,8 +135,7 @@ private:
 
   mesh_state& mesh_;
   shared<post_office> post_;
-  std::vector<local_copy> local_;
-  std::vector<region> destinations_;
+  std::vector<region> destinations_;  ///< For each letter. Without memory if none is to be written.
 };
 
 /// How many rows before and after its own an item reads.

@@ -36,6 +36,22 @@ auto or_abandon(const shared<rank_link>& link, const Work& work) {
   }
 }
 
+/// Host memory for halos. The allocator would give each step's back to the system, and faulting it
+/// in again takes ten times as long as the copy.
+class halo_room {
+public:
+  shared<staging> take(std::int64_t bytes, std::size_t most_kept) {
+    for (const auto& [size, room] : kept_) {
+      if (size == bytes && room->owners() == 1) return room;
+    }
+    if (kept_.size() >= most_kept) kept_.erase(kept_.begin());
+    return kept_.emplace_back(bytes, staging::make(bytes)).second;
+  }
+
+private:
+  std::vector<std::pair<std::int64_t, shared<staging>>> kept_;
+};
+
 /// Devices are numbered through the whole mesh, in the order of ranks.
 class mesh_state final : public counted {
 public:
@@ -142,6 +158,7 @@ public:
 
   /// What launches have found out about kernels.
   std::vector<owner<owned>> kernels;
+  halo_room spare;
 
 private:
   std::vector<std::size_t> firsts_{0};

@@ -20,7 +20,10 @@ struct chain {
   explicit chain(const berth::ranks& all, const char* uri = "cpu?threads=1")
       : devices(all, {uri}),
         x(devices, berth::extent{10 * all.size()}, {.halo = 1}),
-        y(devices, x.extent()) {}
+        y(devices, x.extent()) {
+    // A failure would otherwise reach a slow rank while it is still here.
+    MPI_Barrier(MPI_COMM_WORLD);
+  }
 
   void step() { devices.launch(blend, x.extent(), 2.F, 1, x, y); }
   [[nodiscard]] bool is_rank(int rank) const { return devices.ranks().own() == rank; }
@@ -175,7 +178,6 @@ TEST_CASE("a mesh may outlive MPI", "[.after]") {
 TEST_CASE("a rank that fails while the others wait outside berth aborts them", "[.abort]") {
   start_mpi();
   const chain work{berth::mpi_ranks(MPI_COMM_WORLD, {.seconds_before_abort = 0.2})};
-  MPI_Barrier(MPI_COMM_WORLD);
   if (work.is_rank(1)) return work.devices.ranks().abandon("the disk is full");
   MPI_Barrier(MPI_COMM_WORLD);
 }

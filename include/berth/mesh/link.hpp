@@ -7,6 +7,7 @@
 #include <berth/runtime/timeline.hpp>
 #include <berth/runtime/view.hpp>
 
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -81,6 +82,9 @@ public:
   void send(int peer, const parcel& bytes) { post(peer, bytes, true); }
   void receive(int peer, const parcel& bytes) { post(peer, bytes, false); }
 
+  /// Gets the messages under way, before other work takes the processor.
+  void nudge() { poll(true); }
+
   /// Waits for all that was posted. While the `busy` work runs, it leaves the processor to that.
   void finish(std::span<const milestone> busy = {}) {
     const std::int64_t start = now_in_nanoseconds();
@@ -92,7 +96,8 @@ public:
       if (poll(is_busy)) return;
       const std::int64_t waited = now_in_nanoseconds() - start;
       if (waited > nanoseconds_before_asking && !std::exchange(has_asked, true)) ask_peers();
-      if (is_busy || waited > nanoseconds_before_dozing) doze();
+      // Each look interrupts the work, so they grow rarer.
+      if (is_busy || waited > nanoseconds_before_dozing) doze(waited / 8);
     }
   }
 
@@ -119,7 +124,10 @@ protected:
   virtual void tell(int peer, const notice& news) = 0;
   virtual bool hear(notice& news) = 0;
 
-  static void doze() { std::this_thread::sleep_for(std::chrono::microseconds{50}); }
+  static void doze(std::int64_t nanoseconds = 0) {
+    std::this_thread::sleep_for(
+        std::chrono::nanoseconds{std::clamp<std::int64_t>(nanoseconds, 50'000, 500'000)});
+  }
 
   // The callers of these hold the mutex.
 

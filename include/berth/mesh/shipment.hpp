@@ -54,6 +54,7 @@ public:
         mesh.link->send(each.to, each.ready_parcel(mesh));
         each.copy = {};
       }
+      mesh.link->nudge();
     });
   }
 

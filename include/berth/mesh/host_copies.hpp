@@ -25,7 +25,7 @@ struct host_box {
   }
 
   [[nodiscard]] parcel packed_copy(const launch_range& part) const {
-    const parcel made = parcel::of_size(part.size() * element_size);
+    parcel made = parcel::of_size(part.size() * element_size);
     copy_elements(bytes, place_of(part), made.data(), packed_over(part, element_size));
     return made;
   }

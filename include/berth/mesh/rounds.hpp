@@ -12,7 +12,7 @@
 namespace berth::detail {
 
 inline parcel parcel_of(const void* bytes, std::size_t size) {
-  const parcel made = parcel::of_size(static_cast<std::int64_t>(size));
+  parcel made = parcel::of_size(static_cast<std::int64_t>(size));
   if (size != 0) std::memcpy(made.data(), bytes, size);
   return made;
 }
@@ -38,7 +38,7 @@ inline void send_sized(rank_link& link, int peer, std::string_view bytes) {
 }
 
 inline parcel received(rank_link& link, int peer, std::int64_t size) {
-  const parcel made = parcel::of_size(size);
+  parcel made = parcel::of_size(size);
   link.receive(peer, made);
   link.finish();
   return made;

@@ -3,8 +3,9 @@ berth_add_python_test(program_mlir_iree program "numpy;iree.compiler;iree.runtim
                       ${CMAKE_CURRENT_LIST_DIR}/mlir_iree.py $<TARGET_FILE:${name}>)
 
 # These would take longer to optimize than they take to run.
-foreach(target once_mlir once_partition)
-  if(TARGET ${target})
+if(BERTH_QUICK_BUILD)
+  set_target_properties(${name} PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
+  foreach(target ${name} once_mlir once_partition)
     target_compile_options(${target} PRIVATE -O0)
-  endif()
-endforeach()
+  endforeach()
+endif()

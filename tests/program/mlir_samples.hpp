@@ -89,7 +89,8 @@ private:
       if (each == op::cast || !berth::detail::accepts(each, type)) continue;
       if (!wanted.empty() && std::ranges::count(wanted, each) == 0) continue;
       std::vector<value_id> operands{differ, a, b};
-      operands.erase(operands.begin(), operands.end() - berth::detail::operand_count_of(each));
+      const auto count = static_cast<int>(berth::detail::operand_count_of(each));
+      operands.erase(operands.begin(), operands.end() - count);
       results.push_back(made.on(made.apply(each, operands), number % 2));
     }
     made.finish(results);
@@ -99,8 +100,8 @@ private:
       left.insert(left.end(), edges.size(), each);
       right.insert(right.end(), edges.begin(), edges.end());
     }
-    const std::int64_t count = std::ssize(left);
-    calls.push_back({name, {array_of(type, {count}, left), array_of(type, {count}, right)}});
+    const std::int64_t pairs = std::ssize(left);
+    calls.push_back({name, {array_of(type, {pairs}, left), array_of(type, {pairs}, right)}});
   }
 
   void add_casts() {

@@ -132,7 +132,7 @@ private:
 
   /// If the element is NaN, so is the best.
   scalar_value are_alike(const scalar_value& element, const scalar_value& best) {
-    const scalar_value is_equal = t_.math.binary(ir::opcode::equal, element, best);
+    scalar_value is_equal = t_.math.binary(ir::opcode::equal, element, best);
     if (!is_floating(element.type)) return is_equal;
     return t_.math.binary(ir::opcode::bit_or, is_equal, t_.math.is_nan(element));
   }

@@ -55,8 +55,9 @@ public:
     const double high = of_measured_copy(from, to, upper);
     const double low = of_measured_copy(from, to, lower);
     if (high == impossible || low == impossible) return impossible;
-    const double slope = std::max(high - low, 0.0) / static_cast<double>(upper - lower);
-    return std::max(high + slope * (static_cast<double>(bytes) - static_cast<double>(upper)), 0.0);
+    const double slope = (std::max)(high - low, 0.0) / static_cast<double>(upper - lower);
+    return (std::max)(high + slope * (static_cast<double>(bytes) - static_cast<double>(upper)),
+                      0.0);
   }
 
   void save() {

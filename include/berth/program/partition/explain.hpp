@@ -153,7 +153,7 @@ private:
     for (const std::size_t member : group.list()) {
       apart += priced_.seconds_on(target, {member, 1});
     }
-    return std::min(apart, priced_.seconds_on(target, group));
+    return (std::min)(apart, priced_.seconds_on(target, group));
   }
 
   [[nodiscard]] std::string reason(const candidate& chosen,

@@ -163,7 +163,7 @@ private:
     memory_use& here = memory[device];
     here.resident = saturated_sum(here.resident, whole.tasks[at.id].resident);
     here.passing = saturated_sum(here.passing, whole.tasks[at.id].passing);
-    here.peak = std::max(here.peak, here.passing);
+    here.peak = (std::max)(here.peak, here.passing);
     if (here.total() > whole.memory[device]) return false;
     for (const std::size_t position : at.dying) {
       const task& ended = whole.tasks[position < at.live.size() ? at.live[position] : at.id];

@@ -30,7 +30,7 @@ public:
       for (const candidate& each : candidates[id]) {
         const double share = each.seconds / static_cast<double>(each.tasks.size());
         for (const std::size_t member : each.tasks.list()) {
-          least_[member] = std::min(least_[member], share);
+          least_[member] = (std::min)(least_[member], share);
         }
       }
     }
@@ -97,7 +97,7 @@ private:
   /// left room for a later weight, would be lost before that pays off.
   void narrow() {
     const std::size_t work = (candidates_[at_.id].size() + 1) * (1 + at_.live.size() / 16);
-    const std::size_t width = std::max(least_width, effort / whole_.tasks.size() / work);
+    const std::size_t width = (std::max)(least_width, effort / whole_.tasks.size() / work);
     if (frontiers_.size() <= width) return;
     found_.is_optimal = false;
     std::vector<std::pair<double, std::size_t>> by_cost;
@@ -109,7 +109,7 @@ private:
     for (const frontier& each : frontiers_) {
       members[family_of(each)] = 0;
     }
-    const std::size_t share = std::max<std::size_t>(width / members.size(), 1);
+    const std::size_t share = (std::max<std::size_t>)(width / members.size(), 1);
     std::vector<frontier> kept;
     for (const auto& [excess, i] : by_cost) {
       const bool is_wanted = members[family_of(frontiers_[i])]++ < share || kept.size() < width / 2;

@@ -126,7 +126,7 @@ private:
         if (f == 0) ++place;
         for (const graph::value_id operand : each[id].operands) {
           if (each[operand].kind != graph::node_kind::global) continue;
-          place = std::max(place, first_use.try_emplace(each[operand].name, place).first->second);
+          place = (std::max)(place, first_use.try_emplace(each[operand].name, place).first->second);
         }
         order.insert({place, {f, id}});
       }

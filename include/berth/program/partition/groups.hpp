@@ -51,8 +51,8 @@ private:
   [[nodiscard]] std::uint64_t neighbours(const task_set& group) const {
     std::uint64_t found = 0;
     for (const std::size_t member : group.list()) {
-      for (const auto* near : {&tasks_.whole.tasks[member].operands, &tasks_.users[member]}) {
-        for (const std::size_t id : *near) {
+      for (const auto* linked : {&tasks_.whole.tasks[member].operands, &tasks_.users[member]}) {
+        for (const std::size_t id : *linked) {
           if (id - group.first >= window || !is_taken_[id] || group.has(id)) continue;
           if (can_join(*tasks_.node_of(member), *tasks_.node_of(id)))
             found |= bit(id - group.first);

@@ -145,7 +145,7 @@ private:
   /// A sum misses what parts do to each other, in caches and in contests for cores. So a plan that
   /// does not clearly beat a single target in whole calls gives way to it. Returns whether it did.
   bool confirm(cover& best) {
-    constexpr double near = 2;
+    constexpr double within = 2;
     constexpr double noise = 1.03;
     const auto own = choices(best);
     const auto same =
@@ -155,7 +155,7 @@ private:
     std::size_t winner = none;
     double to_beat = 0;
     for (std::size_t t = 0; t < singles_.size(); ++t) {
-      if (singles_[t].seconds > near * best.seconds || choices(singles_[t]) == own) continue;
+      if (singles_[t].seconds > within * best.seconds || choices(singles_[t]) == own) continue;
       if (plan_.timed_seconds == 0) {
         plan_.timed_seconds = timed(best);
         to_beat = plan_.timed_seconds * (is_plain ? 1 / noise : noise);

@@ -22,7 +22,8 @@ TEST_CASE("threads share a module's temporaries and state", "[load]") {
       const auto add = loaded.function<unary>("add");
       const line one{ex, floats{1, 1}};
       for (int call = 0; call < calls; ++call) {
-        const auto n = static_cast<std::size_t>(1 + thread * 100 + call / 8);
+        const int size = 1 + thread * 100 + call / 8;
+        const auto n = static_cast<std::size_t>(size);
         const auto value = static_cast<float>(thread * 1000 + call);
         const line y = scale_add(line{ex, floats(n, 1)}, other_line{ex, floats(n, value)});
         add(one);

@@ -94,7 +94,7 @@ inline berth::module shared_module() {
 
   const auto total = m.state<float>("total", berth::shape{2}, floats{100, 200}, 0);
   const auto add = [&](const vector& x) {
-    const vector before = total.read();
+    vector before = total.read();
     total.update(before + x);
     return before;
   };

@@ -25,7 +25,7 @@ public:
     const auto held = static_cast<std::int64_t>(block_ ? block_->used_bytes : 0);
     if (block_ && bytes <= held) return block_.get();
     block_ = {};
-    const std::int64_t ample = most <= always_affordable ? most : std::min(most, 2 * held);
+    const std::int64_t ample = most <= always_affordable ? most : (std::min)(most, 2 * held);
     try {
       if (ample > bytes) block_ = device.allocate(ample, 1);
     } catch (const error& cause) {

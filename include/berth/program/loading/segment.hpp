@@ -25,7 +25,7 @@ struct version {
 BERTH_DETAIL_COLD inline void widen_queue(device_state& device, std::size_t tasks,
                                           std::size_t arguments) {
   constexpr std::size_t most_arguments = 1 << 17;
-  tasks = std::min({tasks, std::size_t{timeline::capacity / 2}, most_arguments / arguments});
+  tasks = (std::min)({tasks, std::size_t{timeline::capacity / 2}, most_arguments / arguments});
   struct barrier final : counted {
     mutex held;
   };

@@ -179,7 +179,7 @@ private:
     shapes.clear();
     for (const placed_type& each : values) {
       const auto element_size = static_cast<std::int64_t>(size_of(each.type.element));
-      layout shape{std::max(each.type.rank(), 1), element_size, 0, {1}, {}};
+      layout shape{(std::max)(each.type.rank(), 1), element_size, 0, {1}, {}};
       for (std::size_t axis = 0; axis < each.type.shape.size(); ++axis) {
         shape.extents[axis] = value_of(each.type.shape[axis]);
       }

@@ -79,7 +79,7 @@ public:
     std::size_t longest = most_claimed_operands + claimed_work::option_words;
     for (const part& each : parts_) {
       if (steps_[each.first_step].device == &device)
-        longest = std::max(longest, each.argument_count);
+        longest = (std::max)(longest, each.argument_count);
     }
     // A copy between two devices is two tasks on one of them.
     widen_queue(device, 2 * parts_.size() + more, longest);

@@ -5,6 +5,8 @@ file(GLOB_RECURSE headers RELATIVE ${root}/include ${root}/include/*.hpp)
 if(mpi_headers)
   string(REPLACE "," ";" mpi_headers ${mpi_headers})
   list(TRANSFORM mpi_headers PREPEND -isystem)
+  # The C++ bindings, which MPI 3 removed, have a class named Status.
+  list(APPEND mpi_headers -DOMPI_SKIP_MPICXX -DMPICH_SKIP_MPICXX)
 else()
   list(REMOVE_ITEM headers berth/mesh/mpi.hpp)
 endif()

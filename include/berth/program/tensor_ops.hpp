@@ -51,9 +51,9 @@ tensor<T, unplaced, Rank> slice(const tensor<T, A, Rank>& x, axis_t<Axis>, const
 }
 
 template <class T, class A, class B, int Rank, int Axis>
-tensor<T, unplaced, Rank> concatenate(const tensor<T, A, Rank>& a, const tensor<T, B, Rank>& b,
-                                      axis_t<Axis>,
-                                      std::source_location where = std::source_location::current()) {
+tensor<T, unplaced, Rank> concatenate(
+    const tensor<T, A, Rank>& a, const tensor<T, B, Rank>& b, axis_t<Axis>,
+    std::source_location where = std::source_location::current()) {
   static_cast<void>(detail::check_axis<Axis, tensor<T, A, Rank>>());
   return detail::captured_operations::apply<operation::concatenate, T, Rank>({.axis = Axis}, where,
                                                                              a, b);
@@ -86,7 +86,8 @@ auto matmul(const Left& a, const Right& b, const options& given = {},
                 "Convert with berth::ops::cast<T>.");
   static_assert(Left::rank > 0 && Right::rank > 0,
                 "berth: matmul does not take a tensor of rank 0. Use multiply.");
-  using result = std::conditional_t<detail::widens_to_float(left), float, typename Left::value_type>;
+  using result =
+      std::conditional_t<detail::widens_to_float(left), float, typename Left::value_type>;
   constexpr int dropped = Left::rank == 1 || Right::rank == 1 ? 1 : 0;
   constexpr int rank = (std::max)(Left::rank, Right::rank) - dropped;
   return detail::captured_operations::apply<operation::matmul, result, rank>(given, where, a, b);

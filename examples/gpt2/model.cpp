@@ -108,7 +108,7 @@ std::vector<token> counting_up(int count) {
 }  // namespace
 
 struct model::loaded {
-  berth::queue<device> home;
+  executor devices;
   std::string description;
   berth::loaded_function<forward> prompt;
   berth::loaded_function<forward> step;
@@ -122,7 +122,7 @@ model::model(const std::string& folder, const config& sizes, const placement& wh
   const executor ex{where.devices};
   const auto [program, description] = prepare(folder, sizes, ex, where.plan);
   const berth::queue<device> home = ex.queues(device{}).front();
-  loaded_.reset(new loaded{home,
+  loaded_.reset(new loaded{ex,
                            description,
                            program.function<forward>("prompt"),
                            program.function<forward>("step"),
@@ -145,13 +145,15 @@ std::span<const float> model::feed(std::span<const token> tokens, int position) 
     const auto part = tokens.first(std::min<std::size_t>(tokens.size(), longest_part));
     const auto count = static_cast<int>(part.size());
     const berth::view<token, device> staged = own.tokens.slice(0, count);
-    own.home.write(part, staged);
+    own.devices.write(part, staged);
     const berth::loaded_function<forward>& function = count == 1 ? own.step : own.prompt;
     function.into(staged, own.positions.slice(position, position + count), own.logits);
     tokens = tokens.subspan(part.size());
     position += count;
   }
-  own.home.read(own.logits, own.logits_here);
+  own.devices.read(own.logits, own.logits_here);
+  // A queue that has run empty starts again on the room that it has, and so never allocates more.
+  own.devices.wait();
   return own.logits_here;
 }
 

@@ -112,7 +112,7 @@ class Generation(Case):
 
     def test_a_token_allocates_nothing(self):
         """Compiling or loading a kernel would allocate too."""
-        for devices in (["cpu"],):
+        for devices in (["cpu"], ["cpu", "opencl"]):
             counts = subprocess.check_output([COUNTING_PATH, self.model, *devices], text=True)
             self.assertRegex(counts, r"first token: [1-9]\d*\nall later ones: 0\n")
 

@@ -23,7 +23,7 @@ inline constexpr const char* help =
 
   berth-run-module --module=FILE --function=NAME --input=VALUE... --device=URI...
 
-  --module=FILE            what compiled_module::save wrote
+  --module=FILE            what compiled_module::save wrote; - is standard input
   --function=NAME          may be left out if the module has one function
   --device=URI             the nth is ordinal n: cpu, reference, opencl://0, cuda://0, a plug-in's
                            name, or NAME://0?plugin=FILE (default: BERTH_DEVICES, or cpu for all)
@@ -178,7 +178,8 @@ private:
   void take_value(examples::flags& flag, const std::string& name) {
     if (name == "module") {
       if (!chosen_.module_file.empty()) throw examples::usage_error{"give --module only once"};
-      chosen_.module_file = flag.value();
+      const std::string path = flag.value();
+      chosen_.module_file = path == "-" ? "/dev/stdin" : path;
     } else if (name == "function") {
       chosen_.function = flag.text();
     } else if (name == "device") {

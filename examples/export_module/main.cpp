@@ -31,9 +31,11 @@ int main(int count, char** words) try {
   const std::string folder = words[1];
   const berth::module m = example();
 
-  // Neither device need be here. Each ordinal gets code for both.
-  const berth::compiled_module code = berth::compile(
-      m, {.targets = {berth::parse_target("native"), berth::parse_target("opencl")}});
+  // Neither device need be here. Each ordinal gets code for both, and "c" serves a processor that
+  // lacks this one's instructions.
+  const berth::compiled_module code =
+      berth::compile(m, {.targets = {berth::parse_target("native"), berth::parse_target("c"),
+                                     berth::parse_target("opencl")}});
   const std::string mlir = berth::export_mlir(m);
 
   berth::detail::make_folders(folder);

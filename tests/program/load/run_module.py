@@ -78,6 +78,11 @@ class Running(unittest.TestCase):
                          "cos(float[n] on 0) -> (float[n] on 0)")
         self.assertIn("@__device_1", pathlib.Path("made/example.mlir").read_text())
 
+    def test_the_module_may_come_through_a_pipe(self):
+        listed = subprocess.check_output([RUN_MODULE, "--module=-", "--list_functions"],
+                                         input=pathlib.Path("made/example.berth").read_bytes())
+        self.assertIn(b"scale_add(", listed)
+
     def test_weights_come_from_safetensors(self):
         w = np.arange(6, dtype="<f4").reshape(2, 3)
         header = json.dumps({"w": {"dtype": "F32", "shape": [2, 3], "data_offsets": [0, 24]}})

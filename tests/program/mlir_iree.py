@@ -96,6 +96,7 @@ def check(root):
     for function, inputs, words in [
         ("normalize", ["2x3xf32=0", "4xf32=0", "3xf32=0"], "disagree on the size m"),
         ("movement", ["1x3x4xf32=0", "3x2xi32=0"], "a slice leaves its tensor"),
+        ("take", ["0xf32", "1xi32=7"], "a gather takes from an empty axis"),
     ]:
         if words not in run_module(root, function, inputs).stderr:
             yield f"{function} took {inputs}"

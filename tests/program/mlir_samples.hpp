@@ -153,6 +153,11 @@ private:
     const array places = array_of(i32, {3, 2}, {1, -1, infinite, -infinite, 2, 5});
     calls.push_back({"movement", {random(f32, {5, 3, 4}), places}});
     calls.push_back({"movement", {random(f32, {2, 3, 4}), places}});
+
+    builder take{code, "take"};
+    take.finish(
+        {take.apply(op::gather, {take.parameter({f32, {n_}}), take.parameter({i32, {m_}})})});
+    calls.push_back({"take", {random(f32, {0}), random(i32, {0})}});
   }
 
   void add_along_axes() {

@@ -65,12 +65,20 @@ struct planned_launch {
   std::vector<planned_argument<Size>> arguments;
 };
 
+/// An unknown of a program that the plan has made up, and what it stands for.
+template <class Size>
+struct planned_quotient {
+  Size unknown;
+  planned_axis<Size> value;
+};
+
 /// All tensors are contiguous, and neither the result nor a scratch tensor overlaps another.
 template <class Size>
 struct axis_plan {
   std::vector<Size>
       scratch;  ///< The number of elements in each, which have the first input's type.
   std::vector<planned_launch<Size>> launches;
+  std::vector<planned_quotient<Size>> quotients;
 };
 
 template <class Size>
@@ -108,7 +116,7 @@ public:
     for (std::int64_t span = 1;; span *= block_items) {
       const std::int64_t count = divide_up(most_of(length_), span);
       const bool is_last = count <= block_items;
-      const std::int64_t blocks = is_last ? 1 : divide_up(count, block_items);
+      const Size blocks = is_last ? Size{1} : blocks_of(span * block_items);
       const planned_axis<Size> live =
           is_last ? planned_axis<Size>{1} : planned_axis<Size>{length_, span * block_items};
       const argument to = is_last ? seen(planned_role::result, 1) : scratch(blocks);
@@ -180,8 +188,22 @@ private:
     return packed(role, index, {outer_, length, inner_});
   }
 
-  argument scratch(std::int64_t length) {
-    plan_.scratch.push_back(outer_ * Size{length} * inner_);
+  /// How many runs of `step` elements cover the axis. By the length's bound, a program's short axis
+  /// would take the scratch memory of its longest.
+  Size blocks_of(std::int64_t step) {
+    const std::int64_t most = divide_up(most_of(length_), step);
+    if constexpr (!integer<Size>) {
+      if (!length_.is_fixed()) {
+        const Size count{text({"ceil((", length_.to_string(), ")/", step, ")"}), most};
+        plan_.quotients.push_back({count, {length_, step}});
+        return count;
+      }
+    }
+    return most;
+  }
+
+  argument scratch(const Size& length) {
+    plan_.scratch.push_back(outer_ * length * inner_);
     return seen(planned_role::scratch, length, plan_.scratch.size() - 1);
   }
 
@@ -212,7 +234,6 @@ private:
   /// What the blocks carry is the scan of their totals. One item may take `longest` elements.
   void scan(const argument& from, const argument& to, std::int64_t span, std::int64_t longest) {
     const std::int64_t count = divide_up(most_of(length_), span);
-    const std::int64_t blocks = divide_up(count, scan_block);
     const auto launch = [&](std::int64_t each, const argument& carried, const argument& out) {
       std::vector arguments{identity(), size(length_), size(span), size(each), from, carried, out};
       if (count <= longest) return add_across({1}, std::move(arguments));
@@ -221,7 +242,8 @@ private:
       add(axis_form::rows, {{outer_ * (length_ + Size{step - 1}), step}, {1}},
           std::move(arguments));
     };
-    if (count <= longest) return launch(blocks, from, to);
+    if (count <= longest) return launch(divide_up(count, scan_block), from, to);
+    const Size blocks = blocks_of(span * scan_block);
     const argument totals = scratch(blocks);
     const argument carried = scratch(blocks);
     launch(0, from, totals);

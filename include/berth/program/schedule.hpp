@@ -54,6 +54,12 @@ struct range_axis {
   std::int64_t step = 1;
 };
 
+/// An unknown that no argument has as a size, but that follows from those.
+struct quotient {
+  dimension unknown;
+  range_axis value;
+};
+
 struct step {
   compiled::action action = action::launch;
   int ordinal = 0;
@@ -80,6 +86,7 @@ struct function {
   std::vector<placed_type> parameters;
   std::vector<placed_type> results;
   std::vector<dimension> not_negative;  ///< What a call's sizes must meet, besides their bounds.
+  std::vector<quotient> quotients;
   std::vector<compiled::storage> storage;
   std::vector<step> steps;
 };

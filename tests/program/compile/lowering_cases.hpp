@@ -142,6 +142,20 @@ TEST_CASE("a kernel takes a computed scalar, and its output is filled only if th
   }
 }
 
+TEST_CASE("a gather from an axis that turns out empty is refused, unless it takes nothing") {
+  graph::module m;
+  graph::builder b{m, "f"};
+  const value_id table = b.parameter(f32({dimension{"n", 9}}));
+  const value_id places = b.parameter({berth::scalar_type::int32, {dimension{"k", 9}}});
+  b.finish({b.apply(operation::gather, {table, places})});
+  const berth::loaded_module loaded = load_on(interpreted(m));
+  CHECK(call(loaded, {array_of({1}, {5}), array_of<int>({2}, {0, 7})}) == floats{5, 5});
+  CHECK(call(loaded, {array_of({0}, {}), array_of<int>({0}, {})}).empty());
+  test::check_error(errc::out_of_bounds, {"n is 0", "gather"}, [&] {
+    return call(loaded, {array_of({0}, {}), array_of<int>({1}, {0})});
+  });
+}
+
 TEST_CASE("a long chain is cut into equal kernels, whatever its constants") {
   constexpr int length = 6'400;
   graph::module m;

@@ -5,6 +5,7 @@
 
 #include <random>
 
+#include "io/scratch.hpp"
 #include "program/compile/support.hpp"
 
 namespace compile_test {
@@ -58,6 +59,31 @@ TEST_CASE("a chain of 100 layers takes the memory of its live tensors") {
         CHECK(bytes_of_call(code, size) <= live * 6 / 5);
       }
     }
+  }
+}
+
+TEST_CASE("sums and scans take scratch memory by a call's sizes, and not by their bounds") {
+  graph::module m;
+  graph::builder b{m, "f"};
+  // By this bound, no machine would have the memory.
+  const value_id x = b.parameter(f32({dimension{"n", std::int64_t{1} << 56}, 2}));
+  const value_id turned = b.apply(operation::transpose, {x}, {.other_axis = 1});
+  b.finish({b.apply(operation::reduce_sum, {x}),
+            b.apply(operation::reduce_sum, {turned}, {.axis = 1}), b.apply(operation::scan, {x}),
+            b.apply(operation::scan, {turned}, {.axis = 1})});
+  const test::scratch_folder folder;
+  interpreted(m).save(folder.path("sums"));
+  const auto f = load_on(berth::compiled_module::load(folder.path("sums"))).function("f");
+  for (const std::int64_t n : {1, 0, 257, 4097}) {
+    INFO(n);
+    const std::vector<array> found =
+        f.run({array_of({n, 2}, floats(static_cast<std::size_t>(2 * n), 1))});
+    const auto total = static_cast<float>(n);
+    CHECK(values_of(found[0]) == floats{total, total});
+    CHECK(values_of(found[1]) == floats{total, total});
+    if (n == 0) continue;
+    CHECK(values_of(found[2]).back() == total);
+    CHECK(values_of(found[3]).back() == total);
   }
 }
 

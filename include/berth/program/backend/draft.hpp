@@ -63,6 +63,7 @@ struct draft {
   std::vector<compiled::storage> storage;
   std::vector<scalar_type> elements;  ///< For each storage.
   std::vector<draft_step> steps;
+  std::map<std::string, quotient> quotients;  ///< By name.
 
   /// All of a new storage.
   BERTH_DETAIL_COLD operand add_storage(const tensor_type& type, int ordinal,

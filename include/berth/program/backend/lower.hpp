@@ -61,6 +61,9 @@ public:
       }
     }
     lower_ends();
+    for (const auto& [name, each] : body_.quotients) {
+      made_.quotients.push_back(each);
+    }
     copy_remover{body_}.run();
     memory_planner{body_}.finish(made_);
     return std::move(made_);
@@ -245,17 +248,26 @@ private:
     for (const dimension& size : node.sizes) {
       require_not_negative(size);
     }
-    if (node.kind != graph::node_kind::operation || node.op != ops::operation::slice) return;
+    if (node.kind != graph::node_kind::operation) return;
+    if (node.op != ops::operation::slice && node.op != ops::operation::gather) return;
     const auto axis = static_cast<std::size_t>(node.options.axis);
-    require_not_negative(source_[node.operands[0]].type.shape[axis] - node.sizes[0] -
-                         node.type.shape[axis]);
+    const dimension& length = source_[node.operands[0]].type.shape[axis];
+    if (node.op == ops::operation::slice) {
+      require_not_negative(length - node.sizes[0] - node.type.shape[axis]);
+    } else if ((1 - length).most() > 0) {
+      // The table may be empty only if the result is.
+      add_condition((length - 1) * node.type.size());
+    }
+  }
+
+  void add_condition(const dimension& size) {
+    if (conditions_.insert(size.to_string()).second) made_.not_negative.push_back(size);
   }
 
   void require_not_negative(const dimension& size) {
     const auto subtracts = [](const dimension::term& each) { return each.factor < 0; };
     if (std::none_of(size.terms().begin(), size.terms().end(), subtracts)) return;
-    if ((0 - size).most() > 0 && conditions_.insert(size.to_string()).second)
-      made_.not_negative.push_back(size);
+    if ((0 - size).most() > 0) add_condition(size);
   }
 
   lowering_context& context_;

@@ -122,6 +122,9 @@ private:
     const bool is_for_host = !out_.traits_of(at_).is_gpu;
     const auto plan =
         plan_along_axis<dimension>(node_.op, node_.options, types[0], shapes, is_for_host);
+    for (const auto& [unknown, value] : plan.quotients) {
+      out_.body().quotients[unknown.to_string()] = {unknown, {value.size, value.step}};
+    }
     for (const dimension& count : plan.scratch) {
       scratch_.push_back(out_.body().add_storage({types[0], {count}}, at_.ordinal));
     }

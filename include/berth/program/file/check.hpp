@@ -80,6 +80,17 @@ private:
     }
   }
 
+  /// None may depend on another.
+  void admit(const std::vector<quotient>& quotients) {
+    for (const quotient& each : quotients) {
+      check(each.value.size);
+      require(each.unknown.as_unknown() != nullptr && each.value.step > 0, "a quotient is invalid");
+    }
+    for (const quotient& each : quotients) {
+      unknowns_.insert(*each.unknown.as_unknown());
+    }
+  }
+
   void check(const function& whole) {
     place_ = text({"the function '", whole.name, "'"});
     unknowns_.clear();
@@ -94,6 +105,7 @@ private:
       }
     }
     check(whole.not_negative);
+    admit(whole.quotients);
     std::set<std::pair<role, int>> ends;
     for (const storage& block : whole.storage) {
       check(block, whole);

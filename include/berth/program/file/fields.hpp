@@ -44,6 +44,10 @@ void fields(auto& io, record_of<range_axis> auto& each) {
   io(each.size, each.step);
 }
 
+void fields(auto& io, record_of<quotient> auto& each) {
+  io(each.unknown, each.value);
+}
+
 void fields(auto& io, record_of<ops::options> auto& each) {
   io(each.axis, each.other_axis, each.epsilon, each.transpose_left, each.transpose_right,
      each.exact);
@@ -56,7 +60,8 @@ void fields(auto& io, record_of<step> auto& each) {
 }
 
 void fields(auto& io, record_of<function> auto& each) {
-  io(each.name, each.parameters, each.results, each.not_negative, each.storage, each.steps);
+  io(each.name, each.parameters, each.results, each.not_negative, each.quotients, each.storage,
+     each.steps);
 }
 
 void fields(auto& io, record_of<entry> auto& each) {

@@ -1,6 +1,7 @@
 // Finds a function's named dimensions in a call's arguments, and explains what does not fit.
 #pragma once
 
+#include <berth/core/reduction.hpp>
 #include <berth/io/array.hpp>
 #include <berth/program/signature.hpp>
 #include <berth/runtime/region.hpp>
@@ -75,9 +76,10 @@ public:
     check_shapes(arguments, source_.parameters, parameter_shapes_, "argument");
     for (const dimension& size : source_.not_negative) {
       if (value_of(size) >= 0) continue;
-      refuse({"it needs ", size.to_string(), " to be at least 0, but that is ", value_of(size),
-              sizes_text(), ". A slice would leave its tensor"},
-             errc::out_of_bounds);
+      refuse(
+          {"it needs ", size.to_string(), " to be at least 0, but that is ", value_of(size),
+           sizes_text(), ". A slice would leave its tensor, or a gather take from an empty axis"},
+          errc::out_of_bounds);
     }
     evaluate(source_.results, result_shapes_);
     is_solved_ = true;
@@ -89,8 +91,7 @@ public:
   [[nodiscard]] std::int64_t value_of(const dimension& size) const {
     return size.evaluate([this](const dimension::unknown& wanted) {
       const known* const found = find(wanted);
-      if (found == nullptr) refuse({"no argument gives the size ", wanted.name}, errc::bad_file);
-      return found->value;
+      return found != nullptr ? found->value : quotient_for(wanted);
     });
   }
 
@@ -125,6 +126,14 @@ private:
       if (each.size->name == size.name) return &each;
     }
     return nullptr;
+  }
+
+  [[nodiscard]] std::int64_t quotient_for(const dimension::unknown& wanted) const {
+    for (const auto& [unknown, value] : source_.quotients) {
+      if (unknown.as_unknown()->name == wanted.name)
+        return divide_up(value_of(value.size), value.step);
+    }
+    refuse({"no argument gives the size ", wanted.name}, errc::bad_file);
   }
 
   void check_kinds(std::span<const given_value> values, const std::vector<placed_type>& wanted,

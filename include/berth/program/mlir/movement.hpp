@@ -84,6 +84,10 @@ inline value gather(tensors& t, const value& table, const value& indices, const 
   const int along = node.options.axis;
   const int added = indices.type.rank() - 1;
   const dimension& rows = table.type.shape[static_cast<std::size_t>(along)];
+  if ((1 - rows).most() > 0) {
+    const std::string spare = t.index((rows - 1) * node.type.size());
+    t.require("sge", spare, t.index(0), "a gather takes from an empty axis");
+  }
   const scalar_value last = t.as_integer(t.index(rows - 1));
   walk loops = every_axis(indices.type.rank());
   for (int& loop : loops) {

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <span>
 #include <string>
+#include <system_error>
 #include <vector>
 
 #include "../flags.hpp"
@@ -41,6 +43,16 @@ struct options {
   bool wants_help = false;
 };
 
+/// Neither need exist.
+inline bool are_one_file(const std::string& a, const std::string& b) {
+  const auto resolved = [](const std::string& path) {
+    std::error_code fault;
+    const auto found = std::filesystem::weakly_canonical(std::filesystem::absolute(path), fault);
+    return fault ? std::filesystem::path{path} : found;
+  };
+  return resolved(a) == resolved(b);
+}
+
 /// `words` leaves out the program's name. Throws a `usage_error`.
 inline options parse_options(std::span<char* const> words) {
   options chosen;
@@ -64,7 +76,12 @@ inline options parse_options(std::span<char* const> words) {
       flag.refuse();
     }
   }
-  if (chosen.slice && (chosen.slice == chosen.output || chosen.slice == chosen.resume)) {
+  if (chosen.output.ends_with(".png")) {
+    throw examples::usage_error{"--output is the grid, as a .npy file. Give '" + chosen.output +
+                                "' to --slice"};
+  }
+  if (chosen.slice && (are_one_file(*chosen.slice, chosen.output) ||
+                       (chosen.resume && are_one_file(*chosen.slice, *chosen.resume)))) {
     throw examples::usage_error{"--slice would replace the grid in '" + *chosen.slice +
                                 "'. Give it a name of its own"};
   }

@@ -26,6 +26,11 @@ inline index by_plain_loop(way how, index d, index i, index n) {
     case way::variable: return 1 + i - i % 2;
     case way::limited: return 1 + std::clamp((i + 1) * 7 % n, i - d, i + d);
     case way::paired: return 1 + (i ^ 1);
+    case way::rounded:
+    case way::shifted: return 1 + i - i % (d + 1);
+    case way::upwind: return 1 + (i % 2 == 1 ? std::max<index>(i - d, 0) : i);
+    case way::walked:
+    case way::stepped: return 1 + std::max<index>(i - d, 0);
     case way::looped: break;
     default: return 1 + (i + d + n) % n;
   }
@@ -44,21 +49,14 @@ TEST_CASE("a stencil runs within the halo that it needs, and is refused a narrow
   };
   on_each_mesh([](const mesh& devices) {
     dice roll;
-    for (const stencil& each : {stencil{way::plain, -2, true},
-                                {way::plain, 3, true},
-                                {way::guarded, 2, false},
-                                {way::fallback, -3, false},
-                                {way::fallback, 1, false},
-                                {way::clamped, -2, false},
-                                {way::mirrored, 2, false},
-                                {way::mirrored, -1, false},
-                                {way::remainder, -2, true},
-                                {way::remainder, 1, true},
-                                {way::selected, 1, true},
-                                {way::variable, 1, false},
-                                {way::looped, 2, true},
-                                {way::limited, 2, false},
-                                {way::paired, 1, false}}) {
+    for (const stencil& each :
+         {stencil{way::plain, -2, true}, {way::plain, 3, true},      {way::guarded, 2, false},
+          {way::fallback, -3, false},    {way::fallback, 1, false},  {way::clamped, -2, false},
+          {way::mirrored, 2, false},     {way::mirrored, -1, false}, {way::remainder, -2, true},
+          {way::remainder, 1, true},     {way::selected, 1, true},   {way::variable, 1, false},
+          {way::looped, 2, true},        {way::limited, 2, false},   {way::paired, 1, false},
+          {way::rounded, 2, false},      {way::shifted, 1, false},   {way::upwind, 2, false},
+          {way::walked, 3, false},       {way::stepped, 2, false}}) {
       const berth::extent all{2 * roll.between(4, 40)};
       const berth::sharding how{roll.weights(devices), std::abs(each.d), each.periodic};
       INFO("way " << static_cast<int>(each.how) << " by " << each.d << " over " << all[0]);
@@ -77,6 +75,35 @@ TEST_CASE("a stencil runs within the halo that it needs, and is refused a narrow
                   [&] { devices.launch(neighbour, all, each.how, each.d, x, y); });
     }
   });
+}
+
+TEST_CASE("a wrapped index finds a row that a device has in both of its halos", "[ranks]") {
+  on_each_mesh([](const mesh& devices) {
+    const berth::extent all{8};
+    for (const auto& [first, last] : {std::pair{7., 1.}, {1., 7.}, {5., 3.}}) {
+      std::vector<double> weights(devices.size());
+      weights.front() += first;
+      weights.back() += last;
+      for (const index d : {-1, 1}) {
+        sharded<int> x{devices, all, {weights, 3, true}};
+        sharded<int> y{devices, all, {.weights = weights}};
+        devices.write(counting(all[0]), x);
+        devices.launch(neighbour, all, way::remainder, d, x, y);
+        CHECK(devices.read(y) ==
+              (d < 0 ? std::vector{8, 1, 2, 3, 4, 5, 6, 7} : std::vector{2, 3, 4, 5, 6, 7, 8, 1}));
+      }
+    }
+  });
+}
+
+TEST_CASE("a stencil is shown to stay within its halo without trying each row") {
+  const mesh devices{"cpu"};
+  sharded<int> x{devices, berth::extent{1 << 24}, {.halo = 2}, berth::uninitialized};
+  sharded<int> y{devices, x.extent(), {}, berth::uninitialized};
+  for (const way how : {way::rounded, way::shifted, way::upwind, way::walked, way::stepped}) {
+    const auto launch = [&] { devices.launch(neighbour, x.extent(), how, index{1}, x, y); };
+    CHECK_NOTHROW(devices.record(launch));
+  }
 }
 
 // clang-format off
@@ -106,6 +133,12 @@ void check_cross(const mesh& devices) {
       at(expected, row * 37 + col) = (col + 1) * around + 9 * 37;
     }
   }
+  if constexpr (Axis == 0) {
+    // Only the sharded axis is periodic.
+    sharded<int, 2, Axis> narrow{devices, berth::extent{9, 29}, {weights, 1, true}};
+    check_error(berth::errc::out_of_bounds, {"on a mesh: argument 2 has extent 9x29", "axis 1"},
+                [&] { devices.launch(cross, sizes, factors, narrow, out); });
+  }
   CHECK(devices.read(out) == expected);
 }
 
@@ -129,6 +162,7 @@ TEST_CASE("what one shard could not do is refused on any mesh, before anything r
   };
   refused(way::remainder, x, "argument 3 'x' has a halo of 2, but an item of row 999 reads row 0");
   refused(way::indirect, x, "cannot be shown");
+  refused(way::drifted, x, "cannot be shown");
   refused(way::stored, x, "an item of row 1 writes row 0");
   refused(way::unwrapped, ring, "an item of row 0 reads row 999");
   check_error(berth::errc::out_of_bounds, {"from 0 to 1001"}, [&] {

@@ -4,9 +4,11 @@
 #include <berth/interop/call.hpp>
 
 #include <algorithm>
+#include <chrono>
 #include <cstdint>
 #include <future>
 #include <stdexcept>
+#include <thread>
 #include <vector>
 
 #include "mesh/mpi_world.hpp"
@@ -102,6 +104,19 @@ TEST_CASE("a rank computes its interior while its neighbour has yet to launch", 
     }
     start == 1 ? work.step() : void(replay());
   }
+}
+
+TEST_CASE("an interior that runs in parts while a halo is late leaves out no row", "[.mpi]") {
+  const mesh devices{ranks(), {"cpu?threads=1"}};
+  std::vector<double> weights(devices.size(), 1);
+  weights[1] = 1'000;
+  sharded<float> x{devices, berth::extent{140'000}, {weights, 1, true}};
+  sharded<float> y{devices, x.extent(), {.weights = weights}};
+  devices.fill(x, 1.F);
+  devices.wait();
+  if (devices.ranks().own() == 0) std::this_thread::sleep_for(std::chrono::milliseconds{50});
+  devices.launch(blend, x.extent(), 2.F, 1, x, y);
+  CHECK(std::ranges::count(devices.read(y), 3.F) == y.size());
 }
 
 /// Steps until the failure arrives, which is at `wait` at the latest.

@@ -106,6 +106,12 @@ enum class way {
   looped,
   limited,
   paired,
+  rounded,
+  shifted,
+  upwind,
+  walked,
+  stepped,
+  drifted,
   indirect,
   unwrapped,
   stored
@@ -126,6 +132,19 @@ inline constexpr berth::kernel neighbour{"neighbour", [](auto k, auto how, auto 
   k.when(is(way::variable), [&] { k.when((x[i] % 2 == 0) & (i > 0), [&] { j = i - 1; }); });
   k.when(is(way::limited), [&] { j = berth::min(berth::max(x[i] * 7 % n, i - d), i + d); });
   k.when(is(way::paired), [&] { j = i ^ 1; });
+  k.when(is(way::rounded), [&] { j = i / (d + 1) * (d + 1); });
+  k.when(is(way::shifted), [&] { j = i >> d << d; });
+  k.when(is(way::upwind), [&] {
+    j = 0;
+    k.when(x[i] % 2 == 0, [&] { j = berth::max(i - d, 0); }, [&] { j = i; });
+  });
+  k.when(is(way::walked), [&] {
+    k.loop_while([&] { return j > berth::max(i - d, 0); }, [&] { j -= 1; });
+  });
+  k.when(is(way::stepped), [&] { k.loop(0, d, [&](auto) { j = berth::max(j - 1, 0); }); });
+  k.when(is(way::drifted), [&] {
+    k.loop(0, x[i], [&](auto) { j = berth::max(i - 3, 0); k.when(x[i] > 0, [&] { j = i; }); });
+  });
   k.when(is(way::indirect), [&] { j = x[i] % n; });
   auto found = k.var(x[j]);
   k.when(is(way::plain), [&] { found = x[i + d]; });

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <berth/os/machine.hpp>
+#include <berth/os/thread.hpp>
 #include <berth/runtime/backend.hpp>
 
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 #include <new>
 #include <span>
@@ -15,25 +17,41 @@ namespace berth::detail {
 class host_block {
 public:
   explicit host_block(std::size_t bytes)
-      : first_(static_cast<std::byte*>(::operator new(bytes, cache_line))), is_owned_(true) {
-    prefer_large_pages(first_, bytes);
+      : owned_(static_cast<std::byte*>(::operator new(bytes + slack_for(bytes), cache_line))) {
+    std::byte* page = owned_;
+    std::size_t stagger = 0;
+    if (slack_for(bytes) != 0) {
+      page += (0 - reinterpret_cast<std::uintptr_t>(owned_)) % large_page;
+      // Blocks that all began alike would compete for the same sets of the cache.
+      stagger = large_blocks.add(1) * stagger_step % cache_way;
+    }
+    first_ = page + stagger;
+    prefer_large_pages(page, stagger + bytes);
   }
 
   explicit host_block(std::span<std::byte> borrowed) : first_(borrowed.data()) {}
   host_block(const host_block&) = delete;
   host_block& operator=(const host_block&) = delete;
 
-  ~host_block() {
-    if (is_owned_) ::operator delete(first_, cache_line);
-  }
+  ~host_block() { ::operator delete(owned_, cache_line); }
 
   [[nodiscard]] std::byte* data() const { return first_; }
 
 private:
   static constexpr std::align_val_t cache_line{64};
+  static constexpr std::size_t cache_way = 64 << 10;
+  static constexpr std::size_t stagger_step = 2 << 10;
+  static constexpr std::size_t large_page = 2 << 20;
+  static inline atomic_cell<std::size_t> large_blocks{0};
 
-  std::byte* first_;
-  bool is_owned_ = false;
+  /// Room to begin in a large page. A block of this size is mapped afresh, so the part that is
+  /// skipped takes no memory.
+  static std::size_t slack_for(std::size_t bytes) {
+    return bytes >= 16 * large_page && bytes <= SIZE_MAX / 2 ? large_page + cache_way : 0;
+  }
+
+  std::byte* owned_ = nullptr;
+  std::byte* first_ = nullptr;
 };
 
 inline void fill_bytes(std::byte* first, std::size_t bytes, std::span<const std::byte> pattern) {

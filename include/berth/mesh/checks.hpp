@@ -6,6 +6,7 @@
 #include <berth/mesh/reach.hpp>
 #include <berth/mesh/tree.hpp>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -149,10 +150,16 @@ private:
   /// As on one device, except that a periodic buffer has rows before its first and after its last.
   void check_bounds(const mesh_request& request) const {
     ir::function kernel = plain_;
-    for (ir::instruction& step : kernel.body) {
+    ir::value_id own_index[max_rank];
+    std::fill_n(own_index, max_rank, -1);
+    for (std::size_t id = 0; id < kernel.body.size(); ++id) {
+      ir::instruction& step = kernel.body[id];
+      if (step.code == ir::opcode::index) own_index[step.immediate] = static_cast<ir::value_id>(id);
       if (step.code != ir::opcode::load) continue;
-      if (request.arguments[to_bits(step.parameter)].buffer->is_periodic)
-        step.code = ir::opcode::load_or;
+      const distributed& buffer = *request.arguments[to_bits(step.parameter)].buffer;
+      if (!buffer.is_periodic) continue;
+      // With the item's own row in its place, the other axes are still checked.
+      if (own_index[buffer.axis] >= 0) step.operand[buffer.axis] = own_index[buffer.axis];
     }
     std::vector<any_argument> whole(request.arguments.size());
     for (std::size_t slot = 0; slot < whole.size(); ++slot) {

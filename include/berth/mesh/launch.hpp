@@ -43,8 +43,12 @@ public:
     };
     shipment halos{mesh_};
     const bool has_halos = send_halos(halos);
-    for (std::size_t device = mesh_.first(); device < mesh_.end(); ++device) {
-      run_rows(device, interior_of(device));
+    if (has_halos && runs_here()) {
+      run_between_polls(run_rows);
+    } else {
+      for (std::size_t device = mesh_.first(); device < mesh_.end(); ++device) {
+        run_rows(device, interior_of(device));
+      }
     }
     if (!has_halos) return;
     halos.arrive();
@@ -83,11 +87,40 @@ public:
     for (const slot_patch& each : request_.patches) {
       recorder::current(*where.kin)->expect_slot(each.position, each.word, 1);
     }
+    scope within = mesh_.within();
+    within.waits_next = runs_here();
     submit_launch({*request_.kernel.on_shard, request_.name, indices, arguments, positions.data()},
-                  mesh_.within());
+                  within);
+    if (within.waits_next) where.line.await(where.line.submitted());
   }
 
 private:
+  /// A launch that must wait for other ranks' halos anyway does the work of a lone host device on
+  /// the calling thread. The queue's thread would only take turns with it on the rank's cores.
+  [[nodiscard]] bool runs_here() const {
+    device_state& device = *mesh_.devices[0];
+    return mesh_.group.size() > 1 && mesh_.devices.size() == 1 && sharded_ != nullptr &&
+           std::ranges::any_of(kernel_.reaches, &reach::has_halo) && device.info.is_host &&
+           device.backend->own_queue == nullptr && device.runs_inline &&
+           device.line.recorder(device.kin.get()) == nullptr;
+  }
+
+  /// MPI moves messages only while it is called, so until they are done the interior goes in parts.
+  template <class RunRows>
+  void run_between_polls(const RunRows& run_rows) const {
+    constexpr std::int64_t items_between_polls = 1 << 17;
+    const std::int64_t row_items =
+        request_.range.size() / request_.range.extents[to_bits(sharded_->axis)];
+    row_span rest = interior_of(mesh_.first()).within(rows_of(request_.range, sharded_->axis));
+    // A part of the columns would be slower for each item than all of them.
+    const std::int64_t rows = (std::max)(divide_up(items_between_polls, row_items),
+                                         sharded_->axis == 0 ? 1 : (rest.end - rest.begin) / 8);
+    for (; !rest.empty() && !mesh_.link->nudge(); rest.begin += rows) {
+      run_rows(mesh_.first(), rest.within({rest.begin, rest.begin + rows}));
+    }
+    run_rows(mesh_.first(), rest);
+  }
+
   static any_argument word(std::uint64_t bits) {
     return {nullptr, bits, {}, false, false, nullptr};
   }

@@ -82,8 +82,8 @@ public:
   void send(int peer, const parcel& bytes) { post(peer, bytes, true); }
   void receive(int peer, const parcel& bytes) { post(peer, bytes, false); }
 
-  /// Gets the messages under way, before other work takes the processor.
-  void nudge() { poll(true); }
+  /// Gets the messages under way, before other work takes the processor. True if all are done.
+  bool nudge() { return poll(true); }
 
   /// Waits for all that was posted. While the `busy` work runs, it leaves the processor to that.
   void finish(std::span<const milestone> busy = {}) {

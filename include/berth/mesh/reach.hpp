@@ -8,7 +8,10 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <map>
+#include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 namespace berth::detail {
@@ -58,7 +61,7 @@ public:
   /// If it returns false, `stray` says why.
   bool stays_within(row_span rows) {
     math_ = {rows.begin, rows.end - 1};
-    if (run(0, kernel_.body.size(), true)) return true;
+    if (run(0, kernel_.body.size())) return true;
     if (rows.end - rows.begin == 1 || has_given_up()) return false;
     const std::int64_t middle = rows.begin + (rows.end - rows.begin) / 2;
     return stays_within({rows.begin, middle}) && stays_within({middle, rows.end});
@@ -72,6 +75,8 @@ public:
   overreach stray;
 
 private:
+  using saved_forms = std::map<std::size_t, row_form>;
+
   static constexpr std::size_t most_steps = 1'000'000;
   static constexpr std::size_t most_passes = 1'000;
   static constexpr int most_unrolled = 64;
@@ -96,57 +101,138 @@ private:
     return spread::uniform;
   }
 
-  /// `is_sure` if every item runs these instructions once.
-  bool run(std::size_t begin, std::size_t end, bool is_sure) {
+  bool run(std::size_t begin, std::size_t end) {
     steps_ += end - begin + 1;
-    for (std::size_t id = begin; id < end; ++id) {
+    for (std::size_t id = begin; id < end; id = last_of(id) + 1) {
       const ir::instruction& step = kernel_.body[id];
       if (ir::touches_view(step.code) && !allows(step)) return false;
       if (!ir::opens_body(step.code)) {
-        follow(step, forms_[id], is_sure);
-        continue;
+        follow(step, forms_[id]);
+      } else if (!(step.code == ir::opcode::when ? run_branches(id) : run_loop(id))) {
+        return false;
       }
-      const bool is_branch = step.code == ir::opcode::when || step.code == ir::opcode::otherwise;
-      if (!(is_branch ? run_branch(id, is_sure) : run_loop(id, is_sure))) return false;
-      // The `otherwise` that ends one body opens the next.
-      id = ends_[id] - (kernel_.body[ends_[id]].code == ir::opcode::otherwise ? 1 : 0);
     }
     return true;
   }
 
-  bool run_branch(std::size_t id, bool is_sure) {
-    const ir::instruction& step = kernel_.body[id];
-    if (step.code == ir::opcode::when) forms_[id] = math_.values(operand(step, 0));
-    const row_form condition = forms_[id];
-    forms_[ends_[id]] = {1 - condition.most, 1 - condition.least};
-    return condition.most <= 0 || run(id + 1, ends_[id], is_sure && condition.least >= 1);
+  /// The instruction itself, or the `end` of all its bodies.
+  [[nodiscard]] std::size_t last_of(std::size_t id) const {
+    while (ir::opens_body(kernel_.body[id].code)) {
+      id = ends_[id];
+    }
+    return id;
   }
 
-  bool run_loop(std::size_t id, bool is_sure) {
+  /// The integers and truths from outside that its bodies assign to, as they are now.
+  [[nodiscard]] saved_forms assigned_in(std::size_t id) const {
+    saved_forms found;
+    for (std::size_t inner = id + 1, last = last_of(id); inner < last; ++inner) {
+      const ir::instruction& step = kernel_.body[inner];
+      if (step.code != ir::opcode::set) continue;
+      const std::size_t variable = to_bits(step.operand[0]);
+      if (variable < id && kernel_.body[variable].type <= scalar_type::uint64)
+        found.emplace(variable, forms_[variable]);
+    }
+    return found;
+  }
+
+  bool run_branches(std::size_t id) {
+    const std::size_t middle = ends_[id];
+    const auto run_second = [&] { return middle == last_of(id) || run(middle + 1, last_of(id)); };
+    const row_form condition = math_.values(operand(kernel_.body[id], 0));
+    if (condition.least >= 1) return run(id + 1, middle);
+    if (condition.most <= 0) return run_second();
+
+    saved_forms other = assigned_in(id);
+    if (!run(id + 1, middle)) return false;
+    for (auto& [variable, form] : other) {
+      std::swap(form, forms_[variable]);
+    }
+    if (!run_second()) return false;
+    for (const auto& [variable, form] : other) {
+      forms_[variable] = math_.either(form, forms_[variable]);
+    }
+    return true;
+  }
+
+  /// Over many rows it goes round by round only if that may help, and is quick.
+  bool run_loop(std::size_t id) {
+    const saved_forms assigned = assigned_in(id);
+    bool is_worth_rounds = !assigned.empty();
+    for (std::size_t inner = id + 1; inner < ends_[id]; ++inner) {
+      const ir::opcode code = kernel_.body[inner].code;
+      is_worth_rounds &= code != ir::opcode::loop && code != ir::opcode::repeat;
+    }
+    if (math_.first != math_.last && !is_worth_rounds) return run_any_round(id, assigned);
+    return kernel_.body[id].code == ir::opcode::loop ? run_counted(id, assigned)
+                                                     : run_repeated(id, assigned);
+  }
+
+  /// Stands for any number of rounds, so it knows nothing of what they assign.
+  bool run_any_round(std::size_t id, const saved_forms& assigned) {
     const ir::instruction& step = kernel_.body[id];
     if (step.code == ir::opcode::loop) {
-      const row_form begin = operand(step, 0);
-      const row_form rounds = math_.gap(operand(step, 1), begin);
-      if (rounds.most <= 0) return true;
-      if (math_.first == math_.last && rounds.is_exact() && rounds.most <= most_unrolled &&
-          !has_given_up()) {
-        for (int round = 0; round < rounds.most; ++round) {
-          forms_[id] = {begin.least + round, begin.most + round, begin.slope};
-          if (!run(id + 1, ends_[id], is_sure)) return false;
-        }
-        return true;
+      if (math_.gap(operand(step, 1), operand(step, 0)).most <= 0) return true;
+      forms_[id] = math_.between(operand(step, 0), operand(step, 1));
+    }
+    const auto forget = [&] {
+      for (const auto& [variable, form] : assigned) {
+        forms_[variable] = row_arithmetic::any(kernel_.body[variable].type);
       }
-      forms_[id] = math_.between(begin, operand(step, 1));
-    }
-    for (std::size_t inner = id + 1; inner < ends_[id]; ++inner) {
-      const ir::instruction& change = kernel_.body[inner];
-      if (change.code != ir::opcode::set) continue;
-      operand(change, 0) = row_arithmetic::any(kernel_[change.operand[0]].type);
-    }
-    return run(id + 1, ends_[id], false);
+    };
+    forget();
+    if (!run(id + 1, ends_[id])) return false;
+    forget();
+    return true;
   }
 
-  void follow(const ir::instruction& step, row_form& result, bool is_sure) {
+  bool run_counted(std::size_t id, const saved_forms& assigned) {
+    const row_form begin = operand(kernel_.body[id], 0);
+    const row_form rounds = math_.gap(operand(kernel_.body[id], 1), begin);
+    if (!rounds.is_exact() || rounds.most > most_unrolled || has_given_up())
+      return run_any_round(id, assigned);
+    for (int round = 0; round < rounds.most; ++round) {
+      forms_[id] = {begin.least + round, begin.most + round, begin.slope};
+      if (!run(id + 1, ends_[id])) return false;
+    }
+    return true;
+  }
+
+  bool run_repeated(std::size_t id, const saved_forms& assigned) {
+    std::size_t exit = id + 1;
+    while (kernel_.body[exit].code != ir::opcode::exit_unless) {
+      exit = last_of(exit) + 1;
+    }
+    for (int round = 0; round <= most_unrolled && !has_given_up(); ++round) {
+      if (!run(id + 1, exit)) return false;
+      const row_form goes_on = math_.values(operand(kernel_.body[exit], 0));
+      if (goes_on.most <= 0) return true;
+      if (goes_on.least <= 0) break;
+      if (!run(exit + 1, ends_[id])) return false;
+    }
+    return run_any_round(id, assigned);
+  }
+
+  /// `x / n * n` and `x >> n << n` stay close to `x`, which neither half shows alone.
+  [[nodiscard]] std::optional<row_form> rounded_down(const ir::instruction& step) {
+    using enum ir::opcode;
+    if (!is_integer(step.type) || (step.code != multiply && step.code != shift_left)) return {};
+    for (int side = 0; side < (step.code == multiply ? 2 : 1); ++side) {
+      const ir::instruction& inner = kernel_[step.operand[side]];
+      if (inner.code != (step.code == multiply ? divide : shift_right)) continue;
+      const row_form by = operand(step, 1 - side);
+      const row_form x = operand(inner, 0);
+      if (x.is_exact() || math_.values(x).least < 0) continue;
+      if (!by.is_exact() || !operand(inner, 1).is_exact()) continue;
+      if (by.least != operand(inner, 1).least || by.least < 1) continue;
+      if (step.code == shift_left && by.least >= 8 * size_of(step.type)) continue;
+      const wide_integer block = step.code == multiply ? by.least : wide_integer{1} << by.least;
+      return row_form{x.least - block + 1, x.most, x.slope};
+    }
+    return {};
+  }
+
+  void follow(const ir::instruction& step, row_form& result) {
     using enum ir::opcode;
     if (step.code == constant || step.code == scalar) {
       result = row_arithmetic::exactly(
@@ -167,9 +253,11 @@ private:
     } else if (step.code == variable || step.code == get) {
       result = operand(step, 0);
     } else if (step.code == set) {
-      const bool replaces = is_sure && step.operand_count == 2;
+      const bool replaces = step.operand_count == 2;
       row_form& held = operand(step, 0);
       held = replaces ? operand(step, 1) : math_.either(held, operand(step, 1));
+    } else if (const std::optional<row_form> rounded = rounded_down(step)) {
+      result = *rounded;
     } else if (ir::is_pure(step.code)) {
       result = math_.apply(step, kernel_[step.operand[0]].type, operand(step, 0),
                            operand(step, step.operand_count - 1));

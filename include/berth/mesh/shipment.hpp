@@ -152,14 +152,14 @@ struct reach {
   }
 };
 
-/// This rank's devices, and those with a row within `width` of theirs, in order.
-inline std::vector<std::size_t> neighbourhood(const distributed& buffer, std::int64_t width) {
+/// This rank's devices, and those with a row in their halos, in order.
+inline std::vector<std::size_t> neighbourhood(const distributed& buffer) {
   const std::int64_t count = buffer.row_count();
   const row_span own{buffer.cuts[buffer.mesh->first()], buffer.cuts[buffer.mesh->end()]};
   std::vector<std::size_t> devices;
   for (const std::int64_t turn : {-count, std::int64_t{0}, count}) {
     const row_span rows =
-        row_span{own.begin - width, own.end + width}.moved(turn).within({0, count});
+        row_span{own.begin - buffer.halo, own.end + buffer.halo}.moved(turn).within({0, count});
     if (own.empty() || rows.empty() || (turn != 0 && !buffer.is_periodic)) continue;
     const std::size_t first = devices.empty() ? 0 : devices.back() + 1;
     const std::size_t last = buffer.holder_of(rows.end - 1);
@@ -170,14 +170,21 @@ inline std::vector<std::size_t> neighbourhood(const distributed& buffer, std::in
   return devices;
 }
 
+/// The rows that a device needs. If it stores a row of a periodic buffer both before and after its
+/// own, an index that has wrapped may find either, so then it needs all of its halos.
+inline row_span rows_needed(const distributed& buffer, std::size_t device, const reach& wanted) {
+  const row_span stored = buffer.widened(device, buffer.halo, buffer.halo);
+  const bool has_twins = stored.end - stored.begin > buffer.row_count();
+  return has_twins ? stored : buffer.widened(device, wanted.before, wanted.after);
+}
+
 /// A halo may span several devices, and come round to its own. Returns a hash of what it adds.
 inline std::uint64_t add_halos(shipment& copies, const distributed& buffer, const reach& wanted) {
   const std::int64_t count = buffer.row_count();
   const auto indices = [&](row_span rows) { return with_rows(buffer.whole, buffer.axis, rows); };
-  const std::vector<std::size_t> devices =
-      neighbourhood(buffer, (std::max)(wanted.before, wanted.after));
+  const std::vector<std::size_t> devices = neighbourhood(buffer);
   for (const std::size_t to : devices) {
-    const row_span needed = buffer.widened(to, wanted.before, wanted.after);
+    const row_span needed = rows_needed(buffer, to, wanted);
     for (const std::size_t from : devices) {
       for (const std::int64_t turn : {-count, std::int64_t{0}, count}) {
         if (from == to && turn == 0) continue;

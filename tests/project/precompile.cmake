@@ -5,6 +5,8 @@ file(REMOVE_RECURSE ${work}/precompiled)
 if(compiler_id STREQUAL "GNU")
   file(MAKE_DIRECTORY ${work}/precompiled/berth)
   file(WRITE ${work}/precompiled/source.hpp "#include <berth/berth.hpp>\n")
+  # A second include of it, as from mesh.hpp, looks for the header beside the precompiled one.
+  file(WRITE ${work}/precompiled/berth/berth.hpp "#include \"${root}/include/berth/berth.hpp\"\n")
   execute_process(
     COMMAND ${compiler} -std=c++20 -I include -x c++-header ${work}/precompiled/source.hpp
             -o ${work}/precompiled/berth/berth.hpp.gch

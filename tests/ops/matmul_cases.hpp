@@ -158,6 +158,15 @@ TEST_CASE("the cpu's own product is right for all layouts, on one thread and on 
   CHECK(testing::check_claimed_matmul(queue<host>{three}, {100, 700'000, 2000}) > 70);
 }
 
+TEST_CASE("the cpu's product of a vector does not lose small terms to one large one") {
+  executor<host> ex;
+  floats terms(384, 1);
+  terms[0] = 0x1p24F;  // Adding 1 to it changes nothing.
+  const buffer<float, host> left{ex, terms};
+  const buffer<float, host, 2> ones{ex, extent{384, 32}, floats(terms.size() * 32, 1)};
+  CHECK(std::abs(ex.read(ops::matmul(left, ones))[0] - 0x1p24F - 383) <= 6);
+}
+
 TEST_CASE("the cpu's own product is right where each level of its blocking repeats") {
   executor<host> ex{"cpu://?threads=2"};
   for (const auto& [rows, depth, columns] :

@@ -22,6 +22,7 @@ inline constexpr std::int64_t most_rows_by_columns = 16;
 inline constexpr std::int64_t streamed_depth = 768;
 
 /// Adds multiples of `Depth` rows of `b`, which are `gap` rows apart, to `count` rows of sums.
+/// They are summed apart first, so that a long sum, which rounds more coarsely, is rounded once.
 template <class Real, class Stored, int Depth>
 BERTH_DETAIL_INLINE void add_rows(const Real* __restrict factors, std::int64_t count,
                                   const host_matrix b, std::int64_t gap, Real* sums,
@@ -40,16 +41,17 @@ BERTH_DETAIL_INLINE void add_rows(const Real* __restrict factors, std::int64_t c
     }
     for (std::int64_t row = 0; row < count; ++row) {
       Real* const place = sums + row * pitch + column;
-      vector<Real> low_sum = read_register(place);
-      vector<Real> high_sum = read_register(place + lanes);
+      const vector<Real> first_factor = in_each_lane(factors[row * streamed_depth]);
+      vector<Real> low_sum = first_factor * low[0];
+      vector<Real> high_sum = first_factor * high[0];
 #pragma GCC unroll 8
-      for (int k = 0; k < Depth; ++k) {
+      for (int k = 1; k < Depth; ++k) {
         const vector<Real> factor = in_each_lane(factors[row * streamed_depth + k * gap]);
         low_sum = add_product<Real>(low_sum, factor, low[k]);
         high_sum = add_product<Real>(high_sum, factor, high[k]);
       }
-      write_register(place, low_sum);
-      write_register(place + lanes, high_sum);
+      write_register(place, read_register(place) + low_sum);
+      write_register(place + lanes, read_register(place + lanes) + high_sum);
     }
   }
   for (; column < b.columns; ++column) {

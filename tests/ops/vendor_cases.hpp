@@ -98,6 +98,12 @@ TEST_CASE("CBLAS multiplies every layout that it has, and leaves the exact mode"
   test::check_error(errc::unsupported, {"'cblas' cannot do the exact matmul"},
                     [&] { (void)ops::matmul<cblas>(a, a.transpose(), {.exact = true}); });
   CHECK(berth::testing::check_claimed_matmul<cblas>(queue<host>{ex}, {400, 20'000}) > 120);
+
+  // The strides of an empty view may be such as BLAS has no way to say.
+  const buffer<float, host, 2> no_columns{ex, extent{2, 0}};
+  const buffer<float, host, 2> no_rows{ex, extent{0, 3}};
+  CHECK(ex.read(ops::matmul<cblas>(no_columns, no_rows)) == floats(6, 0));
+  CHECK(ops::matmul<cblas>(a.transpose(), no_columns).extent() == extent{3, 0});
 }
 
 TEST_CASE("cuBLAS is called in the stream's order, with one handle for each device") {

@@ -49,6 +49,15 @@ public:
   settled_case& operator=(const settled_case&) = delete;
   ~settled_case() = default;
 
+  /// An empty product never reaches a claim, so its sizes and strides must not count against it.
+  void shrink_if_empty() {
+    const bool is_empty = matrices_[0].view.size() == 0 || matrices_[1].view.size() == 0;
+    if (op != ops::operation::matmul || !is_empty) return;
+    for (op_operand& each : matrices_) {
+      each.view = with_axes(each.view, {4, {1, 1, 1, 1}, {1, 1, 1, 1}});
+    }
+  }
+
 private:
   op_operand matrices_[3]{};
 };
@@ -68,6 +77,7 @@ BERTH_DETAIL_COLD inline std::string case_text(const op_case& asked) {
   if (offered.op != asked.op || asked.operands.size() > most_claimed_operands) return false;
   settled_case settled{asked};
   settled.target = &code;
+  settled.shrink_if_empty();
   return offered.supports(settled);
 }
 

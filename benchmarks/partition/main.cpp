@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <cstdio>
 #include <exception>
 #include <fstream>
@@ -26,9 +27,9 @@ using clock_type = std::chrono::steady_clock;
 constexpr const char* usage =
     "usage: berth-bench-partition [--device=URI]... [--costs=FILE] [--only=NAME] "
     "[--explain=FOLDER]\n"
-    "  --device   cpu first. Without it: cpu and opencl\n"
+    "  --device   cpu first. Without it: cpu and opencl. The tight cases have their own\n"
     "  --costs    keeps the measured costs\n"
-    "  --only     mixed, mixed-double, small or planning\n"
+    "  --only     mixed, mixed-double, small, tight, tight-no-cblas or planning\n"
     "  --explain  gets each plan's table, and its picture for dot\n";
 
 struct settings {
@@ -42,9 +43,10 @@ double seconds_since(clock_type::time_point start) {
   return std::chrono::duration<double>{clock_type::now() - start}.count();
 }
 
-/// Three layers of a product, a chain of element-wise operations, and a softmax.
+/// Three layers of a product, a chain of element-wise operations, and a softmax. With `classes`, a
+/// last product gives that many columns.
 template <class T>
-berth::module layers(std::int64_t rows, std::int64_t width) {
+berth::module layers(std::int64_t rows, std::int64_t width, std::int64_t classes = 0) {
   namespace ops = berth::ops;
   using matrix = berth::tensor<T, berth::unplaced, 2>;
   berth::module m;
@@ -54,6 +56,7 @@ berth::module layers(std::int64_t rows, std::int64_t width) {
       const matrix z = ops::gelu(y) * ops::tanh(x) + ops::sin(y) * ops::exp(-ops::abs(x));
       x = ops::softmax(z, berth::axis<1>);
     }
+    if (classes != 0) x = ops::matmul(x, m.weight<T>("last", berth::shape{width, classes}));
     return berth::copy(x, 0);
   };
   m.export_function("layers", body, {.shapes = {{rows, width}}, .arg_device = {{0, 0}}});
@@ -116,12 +119,13 @@ std::vector<double> median_seconds(const std::vector<berth::any_function>& funct
   return medians;
 }
 
-void compare(const std::string& name, const berth::module& m, const berth::io::array& input,
-             const berth::io::array& weight, const executor& ex, const settings& given) {
+template <class T>
+void compare(const std::string& name, const berth::module& m, const executor& ex,
+             const settings& given, berth::partition_options options = {}) {
   if (!given.only.empty() && given.only != name) return;
+  options.cost_file = given.costs;
   const clock_type::time_point start = clock_type::now();
-  const berth::partition_plan plan =
-      berth::partition<berth::cblas>(m, ex, {.cost_file = given.costs});
+  const berth::partition_plan plan = berth::partition<berth::cblas>(m, ex, options);
   std::printf("%s: planned in %.1f s, with %d measurements\n", name.c_str(), seconds_since(start),
               plan.measurements);
   if (!given.folder.empty()) {
@@ -133,23 +137,47 @@ void compare(const std::string& name, const berth::module& m, const berth::io::a
       throw std::runtime_error{"cannot write to " + given.folder};
   }
 
-  const berth::weights weights{[&weight](const std::string&) { return weight; }};
+  const berth::weights weights{[&plan](const std::string& weight) {
+    const auto& shape =
+        std::ranges::find(plan.graph.globals, weight, &berth::graph::global::name)->type.shape;
+    return noise<T>(shape[0].most(), shape[1].most());
+  }};
   const berth::compiled_module code = berth::compile(plan.graph, ex);
   const berth::loaded_module loaded = berth::load<berth::cblas>(code, ex, weights);
   std::vector<berth::any_function> functions{loaded.function("layers")};
-  for (const berth::partition_target& target : plan.targets) {
+  std::vector<std::string> names;
+  for (std::size_t t = 0; t < plan.targets.size(); ++t) {
+    const berth::partition_target& target = plan.targets[t];
+    if (std::isinf(plan.single_targets[t].seconds)) {
+      std::printf("  only %-20s does not fit\n", target.to_string().c_str());
+      continue;
+    }
+    names.push_back(target.to_string());
     const berth::compiled_module alone = berth::compile(all_on(m.graph(), target), ex);
     functions.push_back(berth::load<berth::cblas>(alone, ex, weights).function("layers"));
   }
+  const auto& shape = functions[0].signature().parameters[0].type.shape;
+  const berth::io::array input = noise<T>(shape[0].most(), shape[1].most());
   const std::vector<double> seconds =
       median_seconds(functions, {ex.queues(any_device{})[0], input}, ex);
-  for (std::size_t t = 0; t < plan.targets.size(); ++t) {
-    std::printf("  only %-20s %10.1f us\n", plan.targets[t].to_string().c_str(),
-                seconds[t + 1] * 1e6);
+  for (std::size_t t = 0; t < names.size(); ++t) {
+    std::printf("  only %-20s %10.1f us\n", names[t].c_str(), seconds[t + 1] * 1e6);
   }
+  if (names.empty()) return;
   const double best = *std::min_element(seconds.begin() + 1, seconds.end());
   std::printf("  %-25s %10.1f us: %.2f times as fast as the best of them (target: 0.95)\n",
               "the plan", seconds[0] * 1e6, best / seconds[0]);
+}
+
+/// As with a small accelerator, the faster device has no room for the last weight. A CBLAS brings
+/// its own threads, and so multiplies as fast on the slower one.
+void compare_with_little_memory(const settings& given) {
+  const executor ex{"cpu", "cpu://?threads=1"};
+  const berth::module m = layers<float>(256, 1024, 4096);
+  berth::partition_options options{.memory = {{0, 16 << 20}}};
+  compare<float>("tight", m, ex, given, options);
+  options.targets = {{0}, {1}};
+  compare<float>("tight-no-cblas", m, ex, given, options);
 }
 
 /// Each operation takes two of the eight values before it.
@@ -212,17 +240,17 @@ int main(int count, char** words) try {
       return flag.is("--help") ? 0 : 2;
     }
   }
-  const std::string names[] = {"", "mixed", "mixed-double", "small", "planning"};
+  const std::string names[] = {"",      "mixed",          "mixed-double", "small",
+                               "tight", "tight-no-cblas", "planning"};
   if (std::ranges::count(names, given.only) == 0) throw examples::usage_error{usage};
   if (given.only.empty() || given.only == "planning") time_planning();
   if (given.only == "planning") return 0;
+  compare_with_little_memory(given);
   if (given.devices.empty()) given.devices = {"cpu", "opencl"};
   const executor ex{given.devices};
-  compare("mixed", layers<float>(512, 512), noise<float>(512, 512), noise<float>(512, 512), ex,
-          given);
-  compare("mixed-double", layers<double>(256, 512), noise<double>(256, 512),
-          noise<double>(512, 512), ex, given);
-  compare("small", layers<float>(8, 64), noise<float>(8, 64), noise<float>(64, 64), ex, given);
+  compare<float>("mixed", layers<float>(512, 512), ex, given);
+  compare<double>("mixed-double", layers<double>(256, 512), ex, given);
+  compare<float>("small", layers<float>(8, 64), ex, given);
 } catch (const std::exception& failure) {
   std::fprintf(stderr, "berth-bench-partition: %s\n", failure.what());
   return 1;

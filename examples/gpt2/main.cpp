@@ -51,6 +51,11 @@ request read_request(const options& chosen) {
     throw std::runtime_error{"there is no folder '" + chosen.folder +
                              "'. Download a model, and name the folder that has its config.json"};
   }
+  if (std::error_code ignored; std::filesystem::exists(chosen.folder + "/snapshots", ignored) &&
+                               !std::filesystem::exists(chosen.folder + "/config.json", ignored)) {
+    throw std::runtime_error{"'" + chosen.folder +
+                             "' is a cache of Hugging Face. Name a folder in its snapshots/"};
+  }
   const config sizes = read_config(chosen.folder);
   request job{chosen, sizes, read_vocabulary(chosen.folder, sizes.vocabulary), "", {}};
   job.prompt = chosen.prompt_file ? read_text(*chosen.prompt_file) : chosen.prompt.value_or("");
@@ -88,6 +93,25 @@ placement placement_for(const request& job) {
     where.plan->steps = std::max(1, std::min(job.chosen.tokens - 1, job.sizes.context - given));
   }
   return where;
+}
+
+/// Planning and generating may take minutes, so a file that cannot be written must show first.
+void check_outputs(const options& chosen) {
+  const planning plan = chosen.where.plan.value_or(planning{});
+  std::vector<std::filesystem::path> taken;
+  for (const std::string& name :
+       {plan.cost_file, plan.explanation_file, chosen.logits_file.value_or("")}) {
+    if (name.empty()) continue;
+    // A file of costs may be read-only if it has them all.
+    if (name != plan.cost_file) berth::detail::check_writable(name);
+    std::error_code ignored;
+    const auto path = std::filesystem::weakly_canonical(std::filesystem::absolute(name), ignored);
+    if (!path.empty() && std::ranges::count(taken, path) != 0) {
+      throw examples::usage_error{"'" + name +
+                                  "' is named for two outputs. Give each its own file"};
+    }
+    taken.push_back(path);
+  }
 }
 
 struct outcome {
@@ -147,7 +171,7 @@ void run(const options& chosen) {
   request job = read_request(chosen);
   if (chosen.wants_ids) return print_ids(job.tokens);
   fit_prompt(job);
-  if (chosen.logits_file) berth::detail::check_writable(*chosen.logits_file);
+  check_outputs(chosen);
 
   model network{chosen.folder, job.sizes, placement_for(job)};
   std::fprintf(stderr, "%sready in %.0f ms\n", network.description().c_str(),

@@ -152,7 +152,8 @@ std::span<const float> model::feed(std::span<const token> tokens, int position) 
     position += count;
   }
   own.devices.read(own.logits, own.logits_here);
-  // A queue that has run empty starts again on the room that it has, and so never allocates more.
+  // The source of a copy still has a task that waits for its end. Only a queue that has run empty
+  // starts again on the room that it has, and so never allocates more.
   own.devices.wait();
   return own.logits_here;
 }

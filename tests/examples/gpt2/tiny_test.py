@@ -99,6 +99,20 @@ class Generation(Case):
         file.write_bytes((length + 1).to_bytes(8, "little") + b" " + data[8:])
         self.assertEqual(self.gpt2.run(self.model, prompt="B").stdout, expected)
 
+    def test_bfloat16_weights(self):
+        file = self.model / "model.safetensors"
+        halves = {name: (value.view(np.uint32) >> 16).astype(np.uint16)
+                  for name, value in safetensors.numpy.load_file(file).items()}
+        safetensors.numpy.save_file({name: (value.astype(np.uint32) << 16).view(np.float32)
+                                     for name, value in halves.items()}, file)
+        expected = self.gpt2.check_greedy(self.model, "BC", 9).stdout
+        # NumPy has no such type, so the header is changed afterwards.
+        data = safetensors.numpy.save(halves)
+        end = 8 + int.from_bytes(data[:8], "little")
+        header = data[8:end].replace(b'"U16"', b'"BF16"')
+        file.write_bytes(len(header).to_bytes(8, "little") + header + data[end:])
+        self.assertEqual(self.gpt2.run(self.model, "--tokens=9", prompt="BC").stdout, expected)
+
     def test_it_stops_at_the_end_of_the_text_or_the_context(self):
         for length, count in ((300, 1), (297, 4)):
             done = self.gpt2.check_greedy(self.model, text_of(length), 9)
@@ -163,6 +177,8 @@ class Refusals(Case):
         file.rename(self.model / "pytorch_model.bin")
         self.check_refused("pytorch_model.bin but no model.safetensors")
         self.check_refused("there is no folder 'nowhere'", "--model=nowhere")
+        (self.scratch / "snapshots").mkdir()
+        self.check_refused("Name a folder in its snapshots/", f"--model={self.scratch}")
 
     def test_merges_cut_at_the_end_of_a_line(self):
         file = self.model / "merges.txt"
@@ -215,6 +231,10 @@ class Refusals(Case):
                              ("world", "with the quotes"), ("--prompt=a", "not both")):
             self.check_refused(phrase, flag, status=2)
         self.check_refused("nowhere", "--logits=nowhere/logits.npy")
+        costs = self.scratch / "costs"
+        self.check_refused("nowhere", "--explain=nowhere/table", f"--costs={costs}")
+        self.check_refused("two outputs", f"--explain={self.scratch}/./costs", f"--costs={costs}", status=2)
+        self.assertFalse(costs.exists())
         self.check_refused("abacus", "--device=abacus")
         self.assertIn(b"Usage: gpt2", subprocess.check_output([PATH, "--help"]))
 

@@ -39,8 +39,12 @@ if(BERTH_QUICK_BUILD AND BERTH_BUILD_PROGRAMS)
     berth-bench berth-bench-cuda berth-build-cost berth-conformance berth-devices compile_ahead groups
     saxpy tutorial two_devices ways_out)
   target_compile_options(berth-riscv PRIVATE -O0)
+  # tests/run --long asks for these.
+  set_target_properties(berth-bench bench_peers berth-bench-cuda berth-build-cost
+                        PROPERTIES EXCLUDE_FROM_ALL ON)
   build_quickly(module_programs -O0 ONCE compile load mlir frontend matmul ops
-                TARGETS berth-run-module export_module outside_generator)
+                TARGETS berth-run-module export_module outside_generator systolic)
+  target_compile_options(berth-systolic PRIVATE -O0)
   build_quickly(computing_programs ${BERTH_TEST_OPTIMIZATION} ONCE mesh TARGETS
     conjugate_gradient conjugate_gradient_mesh denoise heat heat-mpi heat_program)
 endif()
@@ -103,7 +107,13 @@ foreach(source IN LISTS sources)
 
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE test_main)
-  target_precompile_headers(${name} REUSE_FROM test_headers)
+  if(folder STREQUAL "program" AND TARGET module_programs)
+    # These would take longer to optimize than they take to run.
+    target_compile_options(${name} PRIVATE -O0)
+    target_precompile_headers(${name} REUSE_FROM module_programs)
+  else()
+    target_precompile_headers(${name} REUSE_FROM test_headers)
+  endif()
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   berth_add_test(${name} ${folder} ${name})
 

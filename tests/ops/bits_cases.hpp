@@ -24,8 +24,8 @@ inline const std::vector<sizes>& lines() {
 TEST_CASE("each element-wise name runs its own operation in native code") {
   using enum ops::operation;
   const berth::queue<test::host> cpu = test::threads();
-  const berth::io::array positive = test::floats({77}, 0);
-  const berth::io::array mixed = test::floats({77});
+  const berth::io::array positive = test::random_floats({77}, 0);
+  const berth::io::array mixed = test::random_floats({77});
   const berth::io::array whole = test::integers({77}, 1);
   const berth::io::array other = test::integers({77}, 2);
   const auto p = test::upload<float, 1>(cpu, positive);
@@ -52,7 +52,7 @@ TEST_CASE("operations along an axis give the reference's bits in native code") {
   const berth::io::array places = test::integers({21});
   const auto indices = test::upload<std::int32_t, 1>(cpu, places);
   for (const test::sizes& shape : test::lines()) {
-    const berth::io::array values = test::floats(shape);
+    const berth::io::array values = test::random_floats(shape);
     const auto x = test::upload<float, 3>(cpu, values);
     const ops::options along{.axis = 1};
     test::check_bits(test::download(ops::reduce_sum(x, axis<1>)), reduce_sum, {values}, along);
@@ -64,8 +64,8 @@ TEST_CASE("operations along an axis give the reference's bits in native code") {
                      along);
   }
   for (const std::int64_t length : {1, 64, 301}) {
-    const std::vector inputs{test::floats({5, length}), test::floats({length}, 2),
-                             test::floats({length}, 3)};
+    const std::vector inputs{test::random_floats({5, length}), test::random_floats({length}, 2),
+                             test::random_floats({length}, 3)};
     const auto found = ops::layer_norm(test::upload<float, 2>(cpu, inputs[0]),
                                        test::upload<float, 1>(cpu, inputs[1]),
                                        test::upload<float, 1>(cpu, inputs[2]));
@@ -76,7 +76,7 @@ TEST_CASE("operations along an axis give the reference's bits in native code") {
 TEST_CASE("a column and a row with the same elements give the same bits") {
   const berth::queue<test::host> cpu = test::threads();
   for (const std::int64_t length : {5, 200, 5000}) {
-    const auto rows = test::upload<float, 3>(cpu, test::floats({3, length, 1}));
+    const auto rows = test::upload<float, 3>(cpu, test::random_floats({3, length, 1}));
     const auto columns = ops::transpose(rows, axis<0>, axis<2>);
     const auto turned = ops::transpose(ops::softmax(columns, axis<1>), axis<0>, axis<2>);
     CHECK(cpu.read(turned) == cpu.read(ops::softmax(rows, axis<1>)));
@@ -86,7 +86,7 @@ TEST_CASE("a column and a row with the same elements give the same bits") {
 TEST_CASE("a sum of two blocks has the bits of a kernel's reduction") {
   static constexpr berth::kernel element{"element", [](auto k, auto x) { return x[k.index()]; }};
   const berth::queue<test::host> cpu = test::threads();
-  const auto x = test::upload<float, 1>(cpu, test::floats({8191}));
+  const auto x = test::upload<float, 1>(cpu, test::random_floats({8191}));
   CHECK(cpu.read(ops::reduce_sum(x, axis<0>))[0] == cpu.reduce(berth::sum, element, x.extent(), x));
 }
 
@@ -109,12 +109,13 @@ TEST_CASE("generated code gives the reference's bits") {
   };
   for (const test::sizes& shape : {test::sizes{2, 4200, 1}, test::sizes{2, 70, 35}}) {
     for (const ops::operation op : {reduce_sum, argmin, scan, softmax}) {
-      check(op, {test::floats(shape)});
+      check(op, {test::random_floats(shape)});
     }
-    check(gather, {test::floats(shape), test::integers({21})});
+    check(gather, {test::random_floats(shape), test::integers({21})});
   }
   for (const ops::operation op : {reduce_sum, argmin, softmax}) {
-    check(op, {test::floats({35, 13, 1})});
+    check(op, {test::random_floats({35, 13, 1})});
   }
-  check(layer_norm, {test::floats({5, 301}), test::floats({301}, 2), test::floats({301}, 3)});
+  check(layer_norm, {test::random_floats({5, 301}), test::random_floats({301}, 2),
+                     test::random_floats({301}, 3)});
 }

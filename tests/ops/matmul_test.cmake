@@ -15,12 +15,6 @@ if(TARGET cuda_stand_in AND EXISTS ${BERTH_CUDA_HEADERS}/cublas_v2.h)
 endif()
 
 if(TARGET systolic)
-  if(BERTH_QUICK_BUILD)
-    target_compile_options(systolic PRIVATE -O0)
-    target_precompile_headers(systolic REUSE_FROM module_programs)
-    berth_compile_once(systolic compile load mlir frontend matmul ops)
-    target_compile_options(berth-systolic PRIVATE -O0)
-  endif()
   berth_add_test(examples_systolic examples systolic)
   berth_add_test(examples_systolic_conformance examples berth-conformance
                  --plugin=$<TARGET_FILE:berth-systolic>)

@@ -44,7 +44,7 @@ inline berth::io::array sample(berth::scalar_type type, const sizes& shape, unsi
   return made;
 }
 
-inline berth::io::array floats(const sizes& shape, unsigned seed = 1) {
+inline berth::io::array random_floats(const sizes& shape, unsigned seed = 1) {
   return sample(berth::scalar_type::float32, shape, seed);
 }
 

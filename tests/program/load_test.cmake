@@ -1,13 +1,5 @@
 berth_compile_once(${name} compile load frontend matmul ops)
 
-# The modules' own code does the work. The shared precompiled header is for another level.
-set_target_properties(${name} PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
-target_compile_options(${name} PRIVATE -O0)
-if(TARGET once_load)
-  target_compile_options(${name} PRIVATE "SHELL:-include ${once_header}")
-  target_compile_options(once_load PRIVATE -O0)
-endif()
-
 # The sanitizers have an operator new of their own.
 if(NOT CMAKE_CXX_FLAGS MATCHES "sanitize=[a-z,]*(address|thread)")
   target_sources(${name} PRIVATE ${PROJECT_SOURCE_DIR}/benchmarks/heap.cpp)

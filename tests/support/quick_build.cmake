@@ -25,6 +25,10 @@ foreach(list IN LISTS once_lists)
        "#include \"${once_header}\"\n#define BERTH_ONCE_${upper_name}\n#include \"${list}\"\n")
   add_library(once_${name} STATIC ${CMAKE_CURRENT_BINARY_DIR}/once_${name}.cpp)
   target_link_libraries(once_${name} PUBLIC compiled_once)
+  # The others would take longer to optimize than they take to run.
+  if(NOT name MATCHES "^(matmul|mesh)$")
+    target_compile_options(once_${name} PRIVATE -O0)
+  endif()
 endforeach()
 
 # build_quickly(GROUP LEVEL [ONCE NAME...] TARGETS TARGET...): programs that share one level of

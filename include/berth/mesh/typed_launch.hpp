@@ -63,7 +63,7 @@ consteval auto reductions_of() {
 }
 
 template <class Kernel, int Rank, class Ops, class... Operands>
-using plain_signature = signature<typename Kernel::body, Kernel::is_exact, Rank, Ops,
+using shard_signature = signature<typename Kernel::body, Kernel::is_exact, Rank, Ops,
                                   typename mesh_facts<Operands>::parameter...>;
 
 /// Reports the first mistake, if there is one, and returns whether the launch can be compiled.
@@ -98,7 +98,7 @@ consteval bool check_mesh_launch() {
                   "berth: this range lacks the axis that the buffers are sharded along. Give it "
                   "that axis, or copy them to buffers that are sharded along the first.");
   } else {
-    using plain = plain_signature<Kernel, Range::rank, reductions<>, Operands...>;
+    using plain = shard_signature<Kernel, Range::rank, reductions<>, Operands...>;
     enforce(rules::arguments_match<plain::template is_callable<symbols>>{});
     if constexpr (plain::template is_callable<symbols>) {
       constexpr bool has_results =
@@ -175,8 +175,8 @@ struct mesh_launcher<B, Plain, std::index_sequence<I...>, Operands...> {
 template <class A, class Op, class Kernel, int Rank, class... Operands>
 struct launcher_for_mesh {
   using ops =
-      decltype(reductions_of<Op, plain_signature<Kernel, Rank, reductions<>, Operands...>>());
-  using type = mesh_launcher<typename A::backend, plain_signature<Kernel, Rank, ops, Operands...>,
+      decltype(reductions_of<Op, shard_signature<Kernel, Rank, reductions<>, Operands...>>());
+  using type = mesh_launcher<typename A::backend, shard_signature<Kernel, Rank, ops, Operands...>,
                              std::make_index_sequence<ops::count>, Operands...>;
 };
 

@@ -194,7 +194,7 @@ private:
     const std::int64_t most = divide_up(most_of(length_), step);
     if constexpr (!integer<Size>) {
       if (!length_.is_fixed()) {
-        const Size count{text({"ceil((", length_.to_string(), ")/", step, ")"}), most};
+        Size count{text({"ceil((", length_.to_string(), ")/", step, ")"}), most};
         plan_.quotients.push_back({count, {length_, step}});
         return count;
       }

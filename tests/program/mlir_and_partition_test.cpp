@@ -1,8 +1,4 @@
 // The MLIR export and the partitioner. They share a program, which compiles the pipeline once.
-#ifdef BERTH_QUICK_BUILD
-#include "support/compiled_once.hpp"
-#endif
-
 #include "program/cost_file_cases.hpp"
 #include "program/mlir_cases.hpp"
 #include "program/partition_cases.hpp"

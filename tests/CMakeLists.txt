@@ -39,9 +39,6 @@ if(BERTH_QUICK_BUILD AND BERTH_BUILD_PROGRAMS)
     berth-bench berth-bench-cuda berth-build-cost berth-conformance berth-devices compile_ahead groups
     saxpy tutorial two_devices ways_out)
   target_compile_options(berth-riscv PRIVATE -O0)
-  # tests/run --long asks for these.
-  set_target_properties(berth-bench bench_peers berth-bench-cuda berth-build-cost
-                        PROPERTIES EXCLUDE_FROM_ALL ON)
   build_quickly(module_programs -O0 ONCE compile load mlir frontend matmul ops
                 TARGETS berth-run-module export_module outside_generator systolic)
   target_compile_options(berth-systolic PRIVATE -O0)
@@ -132,3 +129,12 @@ foreach(source IN LISTS sources)
   endif()
   add_dependencies(${folder}_tests ${name})
 endforeach()
+
+# Only tests/run --long needs these.
+if(BERTH_QUICK_BUILD AND BERTH_BUILD_PROGRAMS)
+  set(long_programs bench_peers berth-bench berth-bench-cuda berth-build-cost gpt2 gpt2_count_allocations
+                    gpt2_model program_mlir_and_partition_test testing_conformance_test)
+  set_target_properties(${long_programs} PROPERTIES EXCLUDE_FROM_ALL ON)
+  add_custom_target(long_programs)
+  add_dependencies(long_programs ${long_programs})
+endif()

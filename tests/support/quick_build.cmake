@@ -23,7 +23,7 @@ foreach(list IN LISTS once_lists)
   string(TOUPPER ${name} upper_name)
   file(CONFIGURE OUTPUT once_${name}.cpp CONTENT
        "#include \"${once_header}\"\n#define BERTH_ONCE_${upper_name}\n#include \"${list}\"\n")
-  add_library(once_${name} STATIC ${CMAKE_CURRENT_BINARY_DIR}/once_${name}.cpp)
+  add_library(once_${name} STATIC EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/once_${name}.cpp)
   target_link_libraries(once_${name} PUBLIC compiled_once)
   # The others would take longer to optimize than they take to run.
   if(NOT name MATCHES "^(matmul|mesh)$")

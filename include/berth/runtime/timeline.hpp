@@ -1,16 +1,17 @@
 // An in-order queue: its tasks, the thread that runs them, and how far it has come.
 #pragma once
 
-#include <berth/core/list.hpp>
 #include <berth/os/process.hpp>
 #include <berth/os/waiting.hpp>
 #include <berth/runtime/failures.hpp>
 #include <berth/runtime/gate.hpp>
 #include <berth/runtime/guest.hpp>
-#include <berth/runtime/interceptor.hpp>
-#include <berth/runtime/task.hpp>
+#include <berth/runtime/interception_list.hpp>
+#include <berth/runtime/native_progress.hpp>
+#include <berth/runtime/task_ring.hpp>
+#include <berth/runtime/wake_policy.hpp>
 
-#include <utility>
+#include <cstdint>
 
 namespace berth::detail {
 
@@ -25,7 +26,7 @@ enum class urgency {
 /// pointer and a number, count no references, and still outlive its device.
 class timeline {
 public:
-  static constexpr ticket capacity = 1024;
+  static constexpr ticket capacity = task_ring::capacity;
 
   BERTH_DETAIL_COLD static timeline& acquire(native_queue* native, bool runs_inline) {
     timeline* line = all.load();
@@ -39,7 +40,7 @@ public:
       }
       if (line->next_ == nullptr) call_in_forked_child(&abandon_all);
     }
-    line->native_.store(native);
+    line->native_.follow(native);
     line->runs_inline_.store(runs_inline);
     return *line;
   }
@@ -47,10 +48,7 @@ public:
   /// Finishes all work and stops the thread.
   BERTH_DETAIL_COLD void release() {
     await(submitted());
-    {
-      const locked settling{settle_mutex_};
-      native_.store(nullptr);
-    }
+    native_.follow(nullptr);
     mutex_.lock();
     is_stopping_ = true;
     has_work_.notify_all();
@@ -59,6 +57,7 @@ public:
     gate_.reset();
     const locked lock{mutex_};
     is_stopping_ = false;
+    waking_ = {};
     failures_.close_if_reported(submitted(), true);
     update_gate();
     served.store(nullptr);
@@ -90,36 +89,22 @@ public:
     return __builtin_expect(is_closed_.load(acquiring), false) ? nullptr : gate_.try_enter();
   }
 
-  /// While any thread records, nothing enters directly. The latest recording comes first.
+  /// While any thread records, nothing enters directly.
   void intercept(interception& link) {
-    const locked lock{interception_mutex_};
-    link.next = interceptions_.load();
-    interceptions_.store(&link);
-    const locked gate{mutex_};
+    interceptions_.add(link);
+    const locked lock{mutex_};
     update_gate();
   }
 
   void stop_intercepting(const interception& link) {
-    const locked lock{interception_mutex_};
-    if (interceptions_.load() == &link) interceptions_.store(link.next);
-    for (interception* at = interceptions_.load(); at != nullptr; at = at->next) {
-      if (at->next == &link) at->next = link.next;
-    }
-    const locked gate{mutex_};
+    interceptions_.remove(link);
+    const locked lock{mutex_};
     update_gate();
   }
 
-  /// The recording that takes the calling thread's work, if any. Those of other threads are
-  /// shown `offered`, in case it uses a buffer that only they may use.
+  /// See `interception_list::find`.
   [[gnu::noinline]] interceptor* recorder(const family* kin, const submission* offered = nullptr) {
-    if (interceptions_.load(acquiring) == nullptr || is_inherited_) return nullptr;
-    const locked lock{interception_mutex_};
-    for (const interception* at = interceptions_.load(); at != nullptr; at = at->next) {
-      if (at->taker->is_current(kin)) return at->taker;
-    }
-    if (offered != nullptr && interceptions_.load() != nullptr)
-      interceptions_.load()->taker->refuse_unmade(*offered);
-    return nullptr;
+    return interceptions_.empty() || is_inherited_ ? nullptr : interceptions_.find(kin, offered);
   }
 
   [[gnu::noinline]] void refuse_if_recording() {
@@ -150,17 +135,13 @@ public:
     if (!runs_here && !worker_.is_started()) start_worker();
 
     const ticket at = submitted() + 1;
-    slot& kept = slot_of(at);
-    kept.work = work;
-    // Otherwise the caller's own last for as long as they are needed.
-    if (!runs_here) keep_arguments(kept);
+    tasks_.put(at, work, !runs_here);
     submitted_.store(at, releasing);
     is_closed_.store(true, relaxed);
     if (runs_here) {
       reach(at);
     } else if (how != urgency::awaited || !runs_inline_.load()) {
-      if (at == issued() + 1) first_submitted_at_ = now_in_nanoseconds();
-      if (!is_watching_ || prompt_waits_ < prompt_waits_to_trust) has_work_.notify_all();
+      if (waking_.note_queued(at == issued() + 1)) has_work_.notify_all();
     }
     return at;
   }
@@ -190,7 +171,7 @@ public:
 
   /// If so, all work is done and none failed.
   [[nodiscard]] BERTH_DETAIL_INLINE bool is_quiet() const {
-    return !is_closed_.load(acquiring) && native_.load() == nullptr;
+    return !is_closed_.load(acquiring) && !native_.has_queue();
   }
 
   /// Waits for all that has been submitted. Returns the failure that now stops the queue, if any.
@@ -198,36 +179,14 @@ public:
 
   /// Waits for what the native queue has of the work up to `target`.
   [[gnu::noinline]] bool settle(ticket target, bool blocks) {
-    if (native_.load() == nullptr || settled_.load(acquiring) >= target) return true;
-    if (!blocks && !settle_mutex_.try_lock()) return false;
-    if (blocks) settle_mutex_.lock();
-    const bool is_settled = settle_locked(target, blocks);
-    settle_mutex_.unlock();
-    return is_settled;
+    return native_.settle(target, blocks, [this](ticket failed, const error& cause) {
+      const locked lock{mutex_};
+      failures_.add(failed, cause, nullptr);
+      update_gate();
+    });
   }
 
 private:
-  bool settle_locked(ticket target, bool blocks) noexcept {
-    for (ticket failed = 0; native_.load() != nullptr;) {
-      try {
-        if (!native_.load()->settle(target, blocks, failed)) return false;
-        break;
-      } catch (const error& cause) {
-        const locked lock{mutex_};
-        failures_.add(failed, cause, nullptr);
-        update_gate();
-      }
-    }
-    if (settled_.load() < target) settled_.store(target);
-    return true;
-  }
-
-  /// A task and the copy of its arguments. Slots are used again, so steady work allocates nothing.
-  struct slot {
-    task work;
-    list<any_argument> arguments;
-  };
-
   timeline() = default;
 
   static void abandon_all() {
@@ -240,23 +199,9 @@ private:
 
   [[nodiscard]] ticket issued() const { return issued_.load(acquiring); }
 
-  slot& slot_of(ticket at) {
-    owner<slot>& found = slots_[(at - first_in_slots_) % capacity];
-    if (!found) found = owner<slot>{new slot};
-    return *found;
-  }
-
-  static void keep_arguments(slot& kept) {
-    const std::span<const any_argument> given = kept.work.arguments;
-    any_argument* const copies = kept.arguments.scratch(given.size());
-    if (!given.empty()) std::memcpy(copies, given.data(), given.size_bytes());
-    kept.work.arguments = {copies, given.size()};
-  }
-
   void update_gate() {
-    is_closed_.store(
-        issued() != submitted() || failures_.open() != nullptr || interceptions_.load() != nullptr,
-        releasing);
+    const bool is_idle = issued() == submitted() && failures_.open() == nullptr;
+    is_closed_.store(!is_idle || !interceptions_.empty(), releasing);
   }
 
   BERTH_DETAIL_ROOT
@@ -273,11 +218,7 @@ private:
   [[gnu::noinline]] void reach(ticket target) noexcept {
     while (issued() < target) {
       if (!is_running_ && runs_inline_.load()) {
-        if (first_submitted_at_ != 0) {
-          const bool is_prompt =
-              now_in_nanoseconds() - std::exchange(first_submitted_at_, 0) < prompt_nanoseconds;
-          prompt_waits_ = is_prompt ? prompt_waits_ + 1 : 0;
-        }
+        waking_.note_waiter_runs();
         run_next();
         continue;
       }
@@ -292,12 +233,12 @@ private:
 
   [[gnu::noinline]] void run_next() noexcept {
     const ticket at = issued() + 1;
-    task& work = slot_of(at).work;
+    task& work = tasks_[at];
     bool is_skipped = failures_.at(at) != nullptr;
     is_running_ = true;
     mutex_.unlock();
 
-    if (work.is_blocking && native_.load() != nullptr) {
+    if (work.is_blocking && native_.has_queue()) {
       settle(at - 1, true);
       is_skipped = failure_at(at) != nullptr;
     }
@@ -327,8 +268,7 @@ private:
     mutex_.lock();
     is_running_ = false;
     issued_.store(at, releasing);
-    // Starting from the first slot again keeps a mostly idle queue in the cache.
-    if (at == submitted()) first_in_slots_ = at + 1;
+    if (at == submitted()) tasks_.restart_at(at + 1);
     update_gate();
     has_advanced_.notify_all();
   }
@@ -348,18 +288,14 @@ private:
   static void* serve(void* self) {
     timeline& line = *static_cast<timeline*>(self);
     const locked lock{line.mutex_};
-    for (ticket seen = 0; !line.is_stopping_;) {
+    while (!line.is_stopping_) {
       if (!line.is_running_ && line.issued() < line.submitted()) {
-        line.prompt_waits_ = 0;
-        line.first_submitted_at_ = 0;
+        line.waking_.note_worker_runs();
         line.run_next();
-        continue;
+      } else {
+        line.has_work_.wait(line.mutex_, line.waking_.note_worker_idle(line.submitted()));
       }
-      line.is_watching_ = line.prompt_waits_ >= prompt_waits_to_trust && seen != line.submitted();
-      seen = line.submitted();
-      line.has_work_.wait(line.mutex_, line.is_watching_ ? watching_nanoseconds : 0);
     }
-    line.is_watching_ = false;
     return nullptr;
   }
 
@@ -379,33 +315,18 @@ private:
   mutex mutex_;
   atomic_cell<ticket> submitted_{0};
   atomic_cell<ticket> issued_{0};
-  ticket first_in_slots_ = 1;
   bool is_running_ = false;
   bool is_stopping_ = false;
-
-  // A submitter that always waits at once runs its work itself, and waking the worker each time
-  // would only take a core from that work. The worker then looks in now and then instead.
-  static constexpr std::uint64_t prompt_waits_to_trust = 3;
-  static constexpr std::int64_t prompt_nanoseconds = 20'000;
-  static constexpr long watching_nanoseconds = 1'000'000;
-  std::int64_t first_submitted_at_ = 0;
-  std::uint64_t prompt_waits_ = 0;
-  bool is_watching_ = false;
+  wake_policy waking_;
   failure_log failures_;
   condition has_work_;
   condition has_advanced_;
   thread worker_;
 
   atomic_cell<std::uint64_t> serials_{0};
-
-  mutex interception_mutex_;
-  atomic_cell<interception*> interceptions_{nullptr};
-
-  mutex settle_mutex_;
-  atomic_cell<native_queue*> native_{nullptr};
-  atomic_cell<ticket> settled_{0};
-
-  owner<slot> slots_[capacity];
+  interception_list interceptions_;
+  native_progress native_;
+  task_ring tasks_;
 };
 
 }  // namespace berth::detail

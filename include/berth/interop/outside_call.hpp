@@ -17,13 +17,13 @@ namespace berth::detail {
 /// Marks the calling thread as a guest of an executor's queues for a scope.
 class guest_scope {
 public:
-  explicit guest_scope(const family* kin) : mark_{kin, guest::innermost, &hand_over} {
-    guest::innermost = &mark_;
+  explicit guest_scope(const family* kin) : mark_{kin, guest::own_marks(), &hand_over} {
+    guest::own_marks() = &mark_;
   }
 
   guest_scope(const guest_scope&) = delete;
   guest_scope& operator=(const guest_scope&) = delete;
-  ~guest_scope() { guest::innermost = mark_.outer; }
+  ~guest_scope() { guest::own_marks() = mark_.outer; }
 
 private:
   static void hand_over(void (*release)(void*), void* object) noexcept {

@@ -1,10 +1,16 @@
 # The berth target and its install rules, then the programs and tests of the project itself.
 cmake_minimum_required(VERSION 3.22)
-project(berth VERSION 0.1.0 DESCRIPTION "One kernel, typed placement, any device" LANGUAGES CXX)
+
+set(version_header ${CMAKE_CURRENT_SOURCE_DIR}/include/berth/version.hpp)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${version_header})
+file(STRINGS ${version_header} release REGEX "^#define BERTH_VERSION_(MAJOR|MINOR|PATCH) ")
+string(REGEX MATCHALL "[0-9]+" release "${release}")
+list(JOIN release . release)
+project(berth VERSION ${release} DESCRIPTION "One kernel, typed placement, any device" LANGUAGES CXX)
 
 option(BERTH_BUILD_PROGRAMS "Offer the examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(BERTH_BUILD_TESTS "Offer the tests, if Catch2 is found" ${PROJECT_IS_TOP_LEVEL})
-option(BERTH_INSTALL "Install the headers and the CMake package" ${PROJECT_IS_TOP_LEVEL})
+option(BERTH_INSTALL "Install the headers and the package files" ${PROJECT_IS_TOP_LEVEL})
 
 find_package(Threads REQUIRED)
 
@@ -31,6 +37,26 @@ include("${CMAKE_CURRENT_LIST_DIR}/berthTargets.cmake")
   install(FILES ${PROJECT_BINARY_DIR}/berthConfig.cmake
                 ${PROJECT_BINARY_DIR}/berthConfigVersion.cmake
           DESTINATION ${package_folder} COMPONENT headers)
+
+  # The headers are found from the file's own place, so that an install can be moved.
+  set(include_folder ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+  if(NOT IS_ABSOLUTE ${CMAKE_INSTALL_INCLUDEDIR})
+    cmake_path(RELATIVE_PATH include_folder BASE_DIRECTORY ${CMAKE_INSTALL_FULL_DATADIR}/pkgconfig)
+    string(PREPEND include_folder "\${pcfiledir}/")
+  endif()
+  list(TRANSFORM CMAKE_DL_LIBS PREPEND -l OUTPUT_VARIABLE loader)
+  # It has no -std=c++20, which would overrule a program's later standard.
+  file(CONFIGURE OUTPUT berth.pc @ONLY CONTENT [[
+includedir=@include_folder@
+
+Name: berth
+Description: @PROJECT_DESCRIPTION@
+Version: @PROJECT_VERSION@
+Cflags: -I${includedir} -pthread
+Libs: -pthread @loader@
+]])
+  install(FILES ${PROJECT_BINARY_DIR}/berth.pc DESTINATION ${CMAKE_INSTALL_DATADIR}/pkgconfig
+          COMPONENT headers)
 endif()
 
 if(NOT BERTH_BUILD_PROGRAMS AND NOT BERTH_BUILD_TESTS)

@@ -1,7 +1,7 @@
 # A vendor's project. It knows berth only as an installed package.
 cmake_minimum_required(VERSION 3.22)
 project(acme LANGUAGES CXX)
-find_package(berth 0.1 REQUIRED)
+find_package(berth 1.0 REQUIRED)
 enable_testing()
 
 add_executable(acme-conformance conformance.cpp)

@@ -1,4 +1,5 @@
 # Builds and runs saxpy outside the checkout, by one route: installed, fetched or plain.
+# An install is tried with pkg-config too.
 cmake_minimum_required(VERSION 3.22)
 
 find_program(git git)
@@ -17,6 +18,25 @@ function(run)
     list(JOIN ARGN " " command)
     message(FATAL_ERROR "this failed: ${command}")
   endif()
+endfunction()
+
+# The program must take its headers from `prefix`, and they must be of the version that is stated.
+function(build_with_pkg_config prefix)
+  find_program(pkg_config pkg-config)
+  if(NOT pkg_config AND "$ENV{CI}" STREQUAL "")
+    message("berth skipped: berth.pc (pkg-config was not found)")
+    return()
+  endif()
+  unset(ENV{PKG_CONFIG_PATH})
+  set(ENV{PKG_CONFIG_LIBDIR} ${prefix}/share/pkgconfig)
+  foreach(query modversion cflags libs)
+    execute_process(COMMAND ${pkg_config} --${query} berth OUTPUT_VARIABLE ${query}
+                    COMMAND_ERROR_IS_FATAL ANY)
+    separate_arguments(${query} UNIX_COMMAND "${${query}}")
+  endforeach()
+  run(${compiler} -std=c++20 ${cflags} consumer/version.cpp -MD -MF used -o version ${libs})
+  run(./version ${modversion})
+  run(grep --quiet "here/.*/berth/version.hpp" used)
 endfunction()
 
 function(configure source binary)
@@ -38,6 +58,7 @@ if(route STREQUAL "installed")
   file(RENAME ${outside}/first "${outside}/moved here")
   configure(consumer built "-DBERTH_PREFIX=${outside}/moved here")
   run(${CMAKE_COMMAND} --build built)
+  build_with_pkg_config("${outside}/moved here")
 elseif(route STREQUAL "fetched")
   # Under a git hook, these would point the commands below at the checkout's repository.
   foreach(variable GIT_DIR GIT_INDEX_FILE GIT_WORK_TREE)

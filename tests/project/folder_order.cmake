@@ -3,7 +3,7 @@
 cmake_minimum_required(VERSION 3.22)
 
 # "berth" is the place of berth.hpp. Any other NAME.hpp at the top belongs to the folder NAME.
-set(order core os io ir kernel target runtime backends berth interop mesh ops program testing)
+set(order version core os io ir kernel target runtime backends berth interop mesh ops program testing)
 
 function(place_of header result)
   string(REGEX MATCH "^[^/.]+" folder ${header})

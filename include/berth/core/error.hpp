@@ -2,6 +2,7 @@
 #pragma once
 
 #include <berth/core/text.hpp>
+#include <berth/version.hpp>
 
 #include <stdexcept>
 #include <string>

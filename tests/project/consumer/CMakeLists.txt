@@ -14,7 +14,7 @@ if(BERTH_URL)
   endif()
 else()
   # A berth that is installed on this machine must not stand in for the one under test.
-  find_package(berth 0.1 REQUIRED PATHS ${BERTH_PREFIX} NO_DEFAULT_PATH)
+  find_package(berth 1.0 REQUIRED PATHS ${BERTH_PREFIX} NO_DEFAULT_PATH)
 endif()
 
 add_executable(app app.cpp)

@@ -39,7 +39,7 @@ devices open_devices(const options& chosen) {
 /// In place, and one channel at a time, so that the devices hold no more than two planes.
 void smooth(const devices& mesh, berth::io::image& picture, const options& chosen,
             const char* label) {
-  diffusion<device> solver{mesh, berth::extent{picture.rows(), picture.cols()}, chosen.strength};
+  diffusion<device> solver{mesh, berth::extent{picture.rows(), picture.columns()}, chosen.strength};
   examples::progress meter{label, std::int64_t{chosen.steps} * picture.channels()};
   for (int channel = 0; channel < picture.channels(); ++channel) {
     solver.write(picture.channel(channel));
@@ -62,7 +62,7 @@ void smooth_and_report(berth::io::image& picture, const options& chosen) {
   smooth(mesh, picture, chosen, "denoising");
   const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
   std::printf("time: %.3f s (%lld x %lld pixels, channels: %d, steps: %d)\n", time.count(),
-              static_cast<long long>(picture.cols()), static_cast<long long>(picture.rows()),
+              static_cast<long long>(picture.columns()), static_cast<long long>(picture.rows()),
               picture.channels(), chosen.steps);
 }
 

@@ -3,13 +3,14 @@
 //   export_module DIR
 //   berth-run-module --module=DIR/example.berth --function=scale_add --device=cpu --device=opencl
 //                    --input=3xf32=1,2,3 --input=3xf32=10,20,30
-#include <berth/os/directory.hpp>
-#include <berth/os/file.hpp>
+#include <berth/io.hpp>
 #include <berth/program.hpp>
 #include <berth/program/mlir.hpp>
 
 #include <cstdio>
+#include <filesystem>
 #include <string>
+#include <system_error>
 
 using vector = berth::tensor<float>;
 
@@ -38,11 +39,10 @@ int main(int count, char** words) try {
                                      berth::parse_target("opencl")}});
   const std::string mlir = berth::export_mlir(m);
 
-  berth::detail::make_folders(folder);
+  std::error_code reported_by_save;
+  std::filesystem::create_directories(folder, reported_by_save);
   code.save(folder + "/example.berth");
-  berth::detail::output_file file{folder + "/example.mlir"};
-  file.write(mlir);
-  file.commit();
+  berth::io::write_text(folder + "/example.mlir", mlir);
 } catch (const berth::error& error) {
   std::fprintf(stderr, "export_module: %s\n", error.what());
   return 1;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <initializer_list>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -46,8 +47,8 @@ public:
     found.context = size({"max_position_embeddings", "n_positions"}, 1024, 1 << 20);
     found.vocabulary = size({"vocab_size"}, 50257, 1 << 20);
     if (found.width % found.heads != 0) {
-      refuse_file(path_, {"has n_embd ", found.width, ", which is no multiple of its n_head, ",
-                          found.heads});
+      refuse_file(path_, "has n_embd ", found.width, ", which is no multiple of its n_head, ",
+                  found.heads);
     }
     found.epsilon = epsilon();
     found.activation = activation_function();
@@ -59,67 +60,59 @@ public:
   }
 
 private:
-  [[noreturn]] void refuse_value(const char* key, berth::detail::text_pieces wanted) const {
-    refuse_file(path_, {"needs ", berth::detail::text(wanted), " as its ", key});
-  }
-
-  [[nodiscard]] const json* find(const char* key) const {
-    const json* const value = object_.find(key);
-    return value && value->type != json_type::null ? value : nullptr;
+  template <class... Pieces>
+  [[noreturn]] void refuse_value(const char* key, const Pieces&... wanted) const {
+    refuse_file(path_, "needs ", wanted..., " as its ", key);
   }
 
   [[nodiscard]] int whole_number(const json& value, const char* key, int least, int most) const {
-    if (value.type != json_type::integer || value.integer < least || value.integer > most) {
-      refuse_value(key, {"a whole number from ", least, " to ", most});
-    }
-    return static_cast<int>(value.integer);
+    const std::optional<std::int64_t> found = value.integer();
+    if (found && *found >= least && *found <= most) return static_cast<int>(*found);
+    refuse_value(key, "a whole number from ", least, " to ", most);
   }
 
   [[nodiscard]] int size(std::initializer_list<const char*> keys, int fallback, int most) const {
     for (const char* const key : keys) {
-      if (const json* const value = find(key)) return whole_number(*value, key, 1, most);
+      if (!object_[key].is_null()) return whole_number(object_[key], key, 1, most);
     }
     return fallback;
   }
 
   [[nodiscard]] bool flag(const char* key, bool fallback) const {
-    const json* const value = find(key);
-    if (value && value->type != json_type::boolean) refuse_value(key, {"true or false"});
-    return value ? value->integer != 0 : fallback;
+    const json value = object_[key];
+    if (!value.is_null() && !value.flag()) refuse_value(key, "true or false");
+    return value.flag().value_or(fallback);
   }
 
   [[nodiscard]] std::string word(const char* key, const char* fallback) const {
-    const json* const value = find(key);
-    if (value && value->type != json_type::string) refuse_value(key, {"a string"});
-    return value ? value->string : fallback;
+    const json value = object_[key];
+    if (!value.is_null() && !value.text()) refuse_value(key, "a string");
+    return std::string{value.text().value_or(fallback)};
   }
 
   void check_architecture() const {
     constexpr const char* advice =
         ". gpt2 runs only GPT-2 language models, such as openai-community/gpt2";
     const std::string type = word("model_type", "");
-    if (type.empty()) refuse_file(path_, {"names no model_type", advice});
-    if (type != "gpt2") refuse_file(path_, {"has the model_type ", in_quotes(type), advice});
-    if (flag("add_cross_attention", false)) refuse_file(path_, {"has cross attention", advice});
+    if (type.empty()) refuse_file(path_, "names no model_type", advice);
+    if (type != "gpt2") refuse_file(path_, "has the model_type ", in_quotes(type), advice);
+    if (flag("add_cross_attention", false)) refuse_file(path_, "has cross attention", advice);
 
-    const json* const listed = find("architectures");
-    if (!listed) return;
-    for (const json& name : listed->items) {
+    for (const json& listed : object_["architectures"].items()) {
+      const std::string_view name = listed.text().value_or("");
       // These have a head for another task, such as GPT2ForSequenceClassification.
-      if (name.string.starts_with("GPT2For")) {
-        refuse_file(path_, {"has the architecture ", in_quotes(name.string), advice});
+      if (name.starts_with("GPT2For")) {
+        refuse_file(path_, "has the architecture ", in_quotes(name), advice);
       }
     }
   }
 
   [[nodiscard]] double epsilon() const {
     constexpr const char* key = "layer_norm_epsilon";
-    const json* const value = find(key);
-    if (!value) return 1e-5;
-    const bool is_number = value->type == json_type::real || value->type == json_type::integer;
-    if (!is_number || value->real < 0 || value->real > 1)
-      refuse_value(key, {"a number from 0 to 1"});
-    return value->real;
+    if (object_[key].is_null()) return 1e-5;
+    const double found = object_[key].real().value_or(-1);
+    if (found < 0 || found > 1) refuse_value(key, "a number from 0 to 1");
+    return found;
   }
 
   [[nodiscard]] activation activation_function() const {
@@ -129,16 +122,16 @@ private:
     if (name == "gelu_new" || name == "gelu_fast" || name == "gelu_pytorch_tanh") {
       return activation::gelu_tanh;
     }
-    refuse_file(path_, {"has the activation_function ", in_quotes(name),
-                        ". gpt2 knows gelu_new, gelu_fast, gelu_pytorch_tanh, gelu and relu"});
+    refuse_file(path_, "has the activation_function ", in_quotes(name),
+                ". gpt2 knows gelu_new, gelu_fast, gelu_pytorch_tanh, gelu and relu");
   }
 
   [[nodiscard]] std::vector<token> end_tokens() const {
     constexpr const char* key = "eos_token_id";
-    const json* const value = find(key);
-    if (!value) return {};
+    const json value = object_[key];
+    if (value.is_null()) return {};
     std::vector<token> ids;
-    for (const json& id : value->type == json_type::array ? value->items : std::vector{*value}) {
+    for (const json& id : value.is_array() ? value.items() : std::vector{value}) {
       ids.push_back(whole_number(id, key, 0, 1 << 20));
     }
     return ids;

@@ -1,5 +1,5 @@
 // Continues a text with a GPT-2 model, on any number of devices.
-#include <berth/io/npy.hpp>
+#include <berth/io.hpp>
 
 #include <algorithm>
 #include <cerrno>
@@ -58,7 +58,8 @@ request read_request(const options& chosen) {
   }
   const config sizes = read_config(chosen.folder);
   request job{chosen, sizes, read_vocabulary(chosen.folder, sizes.vocabulary), "", {}};
-  job.prompt = chosen.prompt_file ? read_text(*chosen.prompt_file) : chosen.prompt.value_or("");
+  job.prompt =
+      chosen.prompt_file ? berth::io::read_text(*chosen.prompt_file) : chosen.prompt.value_or("");
   job.tokens = tokenize(job.known, job.prompt);
   return job;
 }
@@ -103,7 +104,7 @@ void check_outputs(const options& chosen) {
        {plan.cost_file, plan.explanation_file, chosen.logits_file.value_or("")}) {
     if (name.empty()) continue;
     // A file of costs may be read-only if it has them all.
-    if (name != plan.cost_file) berth::detail::check_writable(name);
+    if (name != plan.cost_file) berth::io::check_output(name);
     std::error_code ignored;
     const auto path = std::filesystem::weakly_canonical(std::filesystem::absolute(name), ignored);
     if (!path.empty() && std::ranges::count(taken, path) != 0) {

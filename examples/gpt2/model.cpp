@@ -6,7 +6,7 @@
 #include <berth/backends/opencl.hpp>
 #include <berth/backends/plugin.hpp>
 #include <berth/berth.hpp>
-#include <berth/os/file.hpp>
+#include <berth/io.hpp>
 #include <berth/program.hpp>
 #include <berth/program/partition.hpp>
 
@@ -73,9 +73,8 @@ berth::graph::module planned(const berth::graph::module& graph, const executor& 
                         .calls = {{"prompt", parts}, {"step", wanted.steps}},
                         .cost_file = wanted.cost_file});
   if (!wanted.explanation_file.empty()) {
-    berth::detail::output_file file{wanted.explanation_file};
-    file.write(wanted.explanation_file.ends_with(".dot") ? plan.graphviz() : plan.table());
-    file.commit();
+    const bool is_graph = wanted.explanation_file.ends_with(".dot");
+    berth::io::write_text(wanted.explanation_file, is_graph ? plan.graphviz() : plan.table());
   }
   return std::move(plan.graph);
 }

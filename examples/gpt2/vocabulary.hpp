@@ -59,6 +59,19 @@ inline std::string bytes_spelled_as(std::string_view spelling) {
   return bytes;
 }
 
+inline std::string_view trimmed(std::string_view words) {
+  constexpr const char* spaces = " \t\n\v\f\r";
+  words.remove_prefix(std::min(words.find_first_not_of(spaces), words.size()));
+  return words.substr(0, words.find_last_not_of(spaces) + 1);
+}
+
+/// Removes the next `end` and all before it, and gives that part, trimmed.
+inline std::string_view take_until(std::string_view& rest, char end) {
+  const std::string_view taken = rest.substr(0, rest.find(end));
+  rest.remove_prefix(std::min(taken.size() + 1, rest.size()));
+  return trimmed(taken);
+}
+
 class vocabulary_reader {
 public:
   vocabulary_reader(const std::string& folder, int size)
@@ -78,25 +91,26 @@ private:
     const json listed = read_object(tokens_path_);
     found_.bytes.resize(spellings_.size());
     found_.of_byte.fill(-1);
-    for (std::size_t at = 0; at < listed.keys.size(); ++at) {
-      add_token(listed.keys[at], listed.items[at]);
+    const std::vector<json> ids = listed.items();
+    for (std::size_t at = 0; at < ids.size(); ++at) {
+      add_token(listed.keys()[at], ids[at]);
     }
     const auto missing = std::ranges::find(found_.of_byte, -1);
     if (missing != found_.of_byte.end()) {
-      refuse_file(tokens_path_, {"has no token for the byte ", missing - found_.of_byte.begin(),
-                                 ", so it is not a byte-level vocabulary as GPT-2's is"});
+      refuse_file(tokens_path_, "has no token for the byte ", missing - found_.of_byte.begin(),
+                  ", so it is not a byte-level vocabulary as GPT-2's is");
     }
   }
 
   void add_token(const std::string& spelling, const json& id) {
-    const auto place = static_cast<std::size_t>(id.integer);
-    if (id.type != json_type::integer || place >= spellings_.size()) {
-      refuse_file(tokens_path_, {"needs a whole number below ", spellings_.size(),
-                                 ", the vocab_size of config.json, for ", in_quotes(spelling)});
+    const auto place = static_cast<std::size_t>(id.integer().value_or(-1));
+    if (place >= spellings_.size()) {
+      refuse_file(tokens_path_, "needs a whole number below ", spellings_.size(),
+                  ", the vocab_size of config.json, for ", in_quotes(spelling));
     }
     if (!spellings_[place].empty()) {
-      refuse_file(tokens_path_, {"gives the id ", place, " to both ", in_quotes(spellings_[place]),
-                                 " and ", in_quotes(spelling)});
+      refuse_file(tokens_path_, "gives the id ", place, " to both ", in_quotes(spellings_[place]),
+                  " and ", in_quotes(spelling));
     }
     const auto added = static_cast<token>(place);
     spellings_[place] = spelling;
@@ -108,13 +122,12 @@ private:
   }
 
   void read_merges() {
-    const std::string contents = read_text(merges_path_);
+    const std::string contents = berth::io::read_text(merges_path_);
     std::string_view rest = contents;
     if (rest.starts_with("\xEF\xBB\xBF")) rest.remove_prefix(3);
     const char line_end = rest.find('\n') == std::string_view::npos ? '\r' : '\n';
     for (int number = 1; !rest.empty(); ++number) {
-      const std::string_view line =
-          berth::detail::trimmed(berth::detail::take_until(rest, line_end));
+      const std::string_view line = take_until(rest, line_end);
       if (!line.empty() && !line.starts_with("#version:")) add_merge(line, number);
     }
   }
@@ -123,13 +136,13 @@ private:
     const auto id_of = [&](const std::string& spelling) {
       const auto known = ids_.find(spelling);
       if (known != ids_.end()) return known->second;
-      refuse_file(merges_path_, {"has ", in_quotes(line), " in line ", number,
-                                 ", which is not two tokens of vocab.json that join into a third. "
-                                 "Download both files again, and keep them in UTF-8"});
+      refuse_file(merges_path_, "has ", in_quotes(line), " in line ", number,
+                  ", which is not two tokens of vocab.json that join into a third. "
+                  "Download both files again, and keep them in UTF-8");
     };
     std::string_view rest = line;
-    const std::string left{berth::detail::take_until(rest, ' ')};
-    const std::string right{berth::detail::trimmed(rest)};
+    const std::string left{take_until(rest, ' ')};
+    const std::string right{trimmed(rest)};
     found_.merges[pair_key(id_of(left), id_of(right))] = {number, id_of(left + right)};
   }
 
@@ -143,8 +156,8 @@ private:
       const std::string& bytes = found_.bytes[id];
       const bool is_special = bytes.starts_with('<') || bytes.starts_with('[');
       if (is_made[id] || bytes.size() < 2 || is_special) continue;
-      refuse_file(merges_path_, {"has no line that makes the token ", in_quotes(bytes),
-                                 " of vocab.json, so it may be cut short. Download it again"});
+      refuse_file(merges_path_, "has no line that makes the token ", in_quotes(bytes),
+                  " of vocab.json, so it may be cut short. Download it again");
     }
   }
 

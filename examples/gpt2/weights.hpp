@@ -1,9 +1,8 @@
 // A model's model.safetensors.
 #pragma once
 
-#include <berth/core/arithmetic.hpp>
-#include <berth/core/element.hpp>
-#include <berth/io/safetensors.hpp>
+#include <berth/berth.hpp>
+#include <berth/io.hpp>
 
 #include <algorithm>
 #include <cstdint>
@@ -26,22 +25,21 @@ public:
   void require(const std::string& name, const std::vector<std::int64_t>& shape) const {
     using berth::scalar_type;
     const berth::io::safetensors_entry* const entry = file_.find(spelled(name));
-    if (!entry) refuse_file(file_.path(), {"has no tensor ", name, mismatch});
+    if (!entry) refuse_file(file_.path(), "has no tensor ", name, mismatch);
     if (entry->shape != shape) {
-      refuse_file(file_.path(),
-                  {"has ", name, " of shape ", berth::detail::shape_text(entry->shape), ", not ",
-                   berth::detail::shape_text(shape), mismatch});
+      refuse_file(file_.path(), "has ", name, " of shape ", shape_text(entry->shape), ", not ",
+                  shape_text(shape), mismatch);
     }
     if (entry->type != scalar_type::float32 && entry->type != scalar_type::half &&
         entry->type != scalar_type::bfloat16) {
-      refuse_file(file_.path(), {"has ", name, " of type ", in_quotes(entry->dtype),
-                                 ". Save it as F32, F16 or BF16"});
+      refuse_file(file_.path(), "has ", name, " of type ", in_quotes(entry->dtype),
+                  ". Save it as F32, F16 or BF16");
     }
   }
 
   void require_no_more_layers(int layers) const {
     if (!file_.find(spelled("h." + std::to_string(layers) + ".ln_1.weight"))) return;
-    refuse_file(file_.path(), {"has more than ", layers, " layers", mismatch});
+    refuse_file(file_.path(), "has more than ", layers, " layers", mismatch);
   }
 
   /// As floats. If the file holds aligned floats, they are mapped.
@@ -56,6 +54,14 @@ private:
   static constexpr const char* mismatch =
       ", so it is not the model that config.json describes. Download both from one model";
 
+  static std::string shape_text(const std::vector<std::int64_t>& shape) {
+    std::string sizes;
+    for (const std::int64_t size : shape) {
+      sizes += (sizes.empty() ? "" : ", ") + std::to_string(size);
+    }
+    return "(" + sizes + ")";
+  }
+
   static std::string path_in(const std::string& folder) {
     const auto exists = [&](const char* name) {
       std::error_code ignored;
@@ -63,9 +69,9 @@ private:
     };
     for (const char* const other : {"pytorch_model.bin", "model.safetensors.index.json"}) {
       if (exists("model.safetensors") || !exists(other)) continue;
-      refuse_file(folder, {"has ", other,
-                           " but no model.safetensors. Download that, or save the "
-                           "model as one file with save_pretrained of transformers"});
+      refuse_file(folder, "has ", other,
+                  " but no model.safetensors. Download that, or save the "
+                  "model as one file with save_pretrained of transformers");
     }
     return folder + "/model.safetensors";
   }

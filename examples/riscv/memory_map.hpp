@@ -1,7 +1,7 @@
 // Which of the device's addresses are in use.
 #pragma once
 
-#include <berth/core/error.hpp>
+#include <berth/runtime/backend.hpp>
 
 #include <cstdint>
 #include <map>

@@ -95,7 +95,7 @@ TEST_CASE("every layout of a PGM gives the same pixels") {
            "P5\r\n# c\r\n3 2\r\n200\r\n" + raster,
        }) {
     CAPTURE(contents);
-    CHECK(read_bytes(contents).cols() == 3);
+    CHECK(read_bytes(contents).columns() == 3);
     CHECK(pixels_of(contents) == scaled({10, 32, 35, 13, 0, 200}, 200));
   }
 }

@@ -16,19 +16,20 @@ inline constexpr int largest_maxval = 65535;
 inline constexpr std::int64_t longest_side = 0x7fffffff;  // PNG's limit
 inline constexpr std::int64_t most_samples = std::int64_t{1} << 32;
 
-inline std::string image_size_text(std::int64_t rows, std::int64_t cols, std::int64_t channels) {
+inline std::string image_size_text(std::int64_t rows, std::int64_t columns, std::int64_t channels) {
   const auto counted = [](std::int64_t count, const char* thing) {
     return text({count, " ", thing, count == 1 ? "" : "s"});
   };
-  return text(
-      {counted(rows, "row"), ", ", counted(cols, "column"), " and ", counted(channels, "channel")});
+  return text({counted(rows, "row"), ", ", counted(columns, "column"), " and ",
+               counted(channels, "channel")});
 }
 
 /// The rule that an image of this size would break, or null.
-inline const char* broken_image_rule(std::int64_t rows, std::int64_t cols, std::int64_t channels) {
+inline const char* broken_image_rule(std::int64_t rows, std::int64_t columns,
+                                     std::int64_t channels) {
   if (channels < 1 || channels > most_channels) return "an image has 1 to 4 channels";
-  if (rows < 1 || cols < 1) return "an image has at least one pixel";
-  if (rows > longest_side || cols > longest_side || rows * cols > most_samples / channels) {
+  if (rows < 1 || columns < 1) return "an image has at least one pixel";
+  if (rows > longest_side || columns > longest_side || rows * columns > most_samples / channels) {
     return "that is too large: the limits are 2^31 - 1 a side and 2^32 samples. Split it into "
            "tiles";
   }
@@ -55,19 +56,19 @@ public:
   image() = default;
 
   /// Black.
-  image(std::int64_t rows, std::int64_t cols, int channels = 1, image_encoding encoding = {})
-      : rows_(rows), cols_(cols), channels_(channels) {
-    if (const char* const rule = detail::broken_image_rule(rows, cols, channels)) {
-      detail::fail(
-          errc::invalid_argument,
-          {"cannot make an image of ", detail::image_size_text(rows, cols, channels), ": ", rule});
+  image(std::int64_t rows, std::int64_t columns, int channels = 1, image_encoding encoding = {})
+      : rows_(rows), columns_(columns), channels_(channels) {
+    if (const char* const rule = detail::broken_image_rule(rows, columns, channels)) {
+      detail::fail(errc::invalid_argument,
+                   {"cannot make an image of ", detail::image_size_text(rows, columns, channels),
+                    ": ", rule});
     }
     set_encoding(encoding);
-    pixels_.resize(static_cast<std::size_t>(rows * cols * channels));
+    pixels_.resize(static_cast<std::size_t>(rows * columns * channels));
   }
 
   [[nodiscard]] std::int64_t rows() const { return rows_; }
-  [[nodiscard]] std::int64_t cols() const { return cols_; }
+  [[nodiscard]] std::int64_t columns() const { return columns_; }
   [[nodiscard]] int channels() const { return channels_; }
 
   /// Every channel, one after the other.
@@ -95,20 +96,20 @@ public:
 
 private:
   [[nodiscard]] std::size_t plane_size() const {
-    return pixels_.empty() ? 0 : static_cast<std::size_t>(rows_ * cols_);
+    return pixels_.empty() ? 0 : static_cast<std::size_t>(rows_ * columns_);
   }
 
   [[nodiscard]] std::size_t plane_start(int index) const {
     if (index < 0 || index >= channels_) {
       detail::fail(errc::invalid_argument,
-                   {"an image of ", detail::image_size_text(rows_, cols_, channels_),
+                   {"an image of ", detail::image_size_text(rows_, columns_, channels_),
                     " has no channel ", index, ". They count from 0"});
     }
     return static_cast<std::size_t>(index) * plane_size();
   }
 
   std::int64_t rows_ = 0;
-  std::int64_t cols_ = 0;
+  std::int64_t columns_ = 0;
   int channels_ = 0;
   image_encoding encoding_;
   std::vector<float> pixels_;

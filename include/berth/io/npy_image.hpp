@@ -67,7 +67,7 @@ inline io::image parse_npy_image(file_reader& reader) {
   io::image picture{header.shape[0], header.shape[1], channels, {maxval, has_channels}};
 
   const std::span<float> samples = picture.pixels();
-  const auto cols = static_cast<std::size_t>(picture.cols());
+  const auto cols = static_cast<std::size_t>(picture.columns());
   const std::size_t strides[] = {cols, 1, picture.channel(0).size()};
   element_walk walk{header, strides};
   visit_type(type, [&]<class T>(T) {
@@ -79,7 +79,7 @@ inline io::image parse_npy_image(file_reader& reader) {
 }
 
 inline void write_npy_image(output_file& file, const io::image& picture) {
-  std::vector<std::int64_t> shape{picture.rows(), picture.cols()};
+  std::vector<std::int64_t> shape{picture.rows(), picture.columns()};
   if (picture.channels() > 1 || picture.encoding().channel_axis)
     shape.push_back(picture.channels());
   file.write(npy_header_bytes(npy_descr(scalar_type::float32), shape));

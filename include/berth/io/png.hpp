@@ -63,7 +63,7 @@ inline char paeth_residual(std::string_view row, std::string_view above, std::si
 inline void write_png_header(output_file& file, const io::image& picture, std::size_t width) {
   constexpr char colour_types[most_channels] = {0, 4, 2, 6};
   std::string header;
-  append_big_endian(header, static_cast<std::uint32_t>(picture.cols()));
+  append_big_endian(header, static_cast<std::uint32_t>(picture.columns()));
   append_big_endian(header, static_cast<std::uint32_t>(picture.rows()));
   header.push_back(static_cast<char>(8 * width));
   header.push_back(colour_types[picture.channels() - 1]);
@@ -78,7 +78,7 @@ inline void write_png(output_file& file, const io::image& picture) {
   const std::size_t width = sample_bytes(picture.encoding().maxval);
   const int maxval = width == 1 ? 255 : largest_maxval;
   const std::size_t pixel_bytes = width * static_cast<std::size_t>(picture.channels());
-  const auto cols = static_cast<std::size_t>(picture.cols());
+  const auto cols = static_cast<std::size_t>(picture.columns());
   write_png_header(file, picture, width);
 
   deflater stream;

@@ -229,8 +229,8 @@ private:
 /// Binary PGM if `channels` is 1, and binary PPM if it is 3.
 inline void write_pnm(output_file& file, const io::image& picture, int channels) {
   const int maxval = picture.encoding().maxval;
-  file.write(text(
-      {channels == 1 ? "P5\n" : "P6\n", picture.cols(), " ", picture.rows(), "\n", maxval, "\n"}));
+  file.write(text({channels == 1 ? "P5\n" : "P6\n", picture.columns(), " ", picture.rows(), "\n",
+                   maxval, "\n"}));
   const std::size_t plane = picture.channel(0).size();
   std::string bytes;
   for (std::size_t first = 0; first < plane; first += piece_pixels) {

@@ -91,8 +91,6 @@ enum class opcode : std::uint8_t {
   reduce,         ///< (per_item). Combines the items' values; `variant` is a reduction_kind.
 };
 
-inline constexpr opcode last_opcode = opcode::reduce;
-
 inline constexpr int max_operands = 8;
 
 struct instruction {
@@ -132,12 +130,12 @@ struct group_shape {
 };
 
 struct function {
-  std::string name;  ///< Any text. It is no identifier.
+  std::string name{};  ///< Any text. It is no identifier.
   int rank = 1;
   bool fast_math = false;
-  list<ir::parameter> parameters;
-  list<instruction> body;
-  list<std::string> formats;  ///< Any text, with "{}" for each value. A newline follows.
+  list<ir::parameter> parameters{};
+  list<instruction> body{};
+  list<std::string> formats{};  ///< Any text, with "{}" for each value. A newline follows.
 
   /// In a group kernel, the launch's range and `index` count groups.
   group_shape group{};
@@ -206,6 +204,8 @@ constexpr bool has_value(opcode code) {
 }  // namespace berth::ir
 
 namespace berth::detail {
+
+inline constexpr ir::opcode last_opcode = ir::opcode::reduce;
 
 constexpr std::size_t gaps_in(std::string_view format) {
   std::size_t gaps = 0;

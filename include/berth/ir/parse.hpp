@@ -115,7 +115,7 @@ private:
   }
 
   void read_instruction(std::string_view name) {
-    const std::optional<ir::opcode> code = enumerator_named(name, ir::last_opcode);
+    const std::optional<ir::opcode> code = enumerator_named(name, last_opcode);
     require(code.has_value(), "its opcode is unknown");
     ir::instruction step{code.value_or(ir::opcode{}), type()};
     step.variant = number<std::uint8_t>();

@@ -22,7 +22,7 @@ constexpr std::string_view name_of(opcode code) {
       "variable",    "set",      "print",         "yield",      "when",        "otherwise",
       "loop",        "repeat",   "exit_unless",   "end",        "item_index",  "shared",
       "per_item",    "phase",    "shared_atomic", "reduce"};
-  static_assert(std::size(names) == static_cast<std::size_t>(last_opcode) + 1);
+  static_assert(std::size(names) == static_cast<std::size_t>(detail::last_opcode) + 1);
   return names[static_cast<int>(code)];
 }
 

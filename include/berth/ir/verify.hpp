@@ -26,7 +26,7 @@ public:
     phase_rules phases{kernel_};
     for (at_ = 0; at_ < kernel_.body.size(); ++at_) {
       const ir::instruction& step = kernel_.body[at_];
-      require(step.code <= ir::last_opcode && step.type <= scalar_type::float64 &&
+      require(step.code <= last_opcode && step.type <= scalar_type::float64 &&
                   step.operand_count <= ir::max_operands,
               "its opcode, type or operand count is unknown");
       require(kernel_.has_groups() ? step.code != ir::opcode::yield : step.code <= ir::opcode::end,

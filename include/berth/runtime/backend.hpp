@@ -1,4 +1,4 @@
-// The trait through which hardware joins berth. docs/backends.md states the contract.
+// The trait through which hardware joins berth. docs/new-backend.md states the contract.
 #pragma once
 
 #include <berth/core/device_uri.hpp>

@@ -26,10 +26,20 @@ struct borrow_t {};
 /// queue.
 inline constexpr borrow_t borrow{};
 
+namespace detail {
+
+template <bool IsQueue, class... Affinities>
+class verbs;
+
+template <bool IsQueue, class... Affinities>
+void has_verbs(const verbs<IsQueue, Affinities...>&);
+
+}  // namespace detail
+
 /// An executor, or one of its queues.
 template <class X>
-concept Executor = requires(const X& ex) {
-  typename X::is_executor;
+concept Executor = std::is_class_v<X> && requires(const X& ex) {
+  detail::has_verbs(ex);
   ex.wait();
 };
 

@@ -12,12 +12,12 @@
 namespace berth {
 
 struct device_info {
-  std::string uri;  ///< With no options, such as "opencl://0".
-  std::string name;
-  berth::target target;
+  std::string uri{};  ///< With no options, such as "opencl://0".
+  std::string name{};
+  berth::target target{};
 
   /// The keys of the URI options that the backend takes, such as "threads,pin".
-  std::string options;
+  std::string options{};
 
   std::uint64_t memory_bytes = 0;        ///< 0 if unknown.
   std::uint64_t largest_allocation = 0;  ///< 0 if only the memory's size limits it.

@@ -50,8 +50,6 @@ namespace detail {
 template <bool IsQueue, class... Affinities>
 class verbs {
 public:
-  using is_executor = void;
-
   /// Runs the kernel once for each index of `range`, an extent or a box, where its buffers are.
   template <class Body, bool Exact, class Range, class... Arguments>
   BERTH_DETAIL_INLINE event launch(const kernel<Body, Exact>& work, const Range& range,

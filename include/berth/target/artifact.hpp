@@ -9,10 +9,19 @@
 #include <string>
 
 namespace berth {
-
 namespace detail {
+
 class monitor;
-}
+
+/// A kernel built with one lane whose every access goes through a monitor.
+struct checked_code {
+  void (*run)(monitor& watching, const launch_range& range) = nullptr;
+
+  /// `run` interprets the IR, so there is no second form to hold it against.
+  bool is_interpreted = false;
+};
+
+}  // namespace detail
 
 /// A kernel as the program's own compiler built it.
 struct native_code {
@@ -31,25 +40,17 @@ struct native_code {
   void (*run_packed)(const std::uint64_t* words, std::int64_t begin, std::int64_t end) = nullptr;
 };
 
-/// A kernel built with one lane whose every access goes through a monitor.
-struct checked_code {
-  void (*run)(detail::monitor& watching, const launch_range& range) = nullptr;
-
-  /// `run` interprets the IR, so there is no second form to hold it against.
-  bool is_interpreted = false;
-};
-
 struct artifact {
-  std::string source;   ///< For the device's compiler.
-  std::string entry;    ///< The name of the kernel's function in `source`.
-  std::string options;  ///< For the device's compiler.
-  std::string binary;   ///< What a compiler made of `source`, if the generator ran one.
+  std::string source{};   ///< For the device's compiler.
+  std::string entry{};    ///< The name of the kernel's function in `source`.
+  std::string options{};  ///< For the device's compiler.
+  std::string binary{};   ///< What a compiler made of `source`, if the generator ran one.
 
   // The library fills these in after the generator has run.
-  ir::function kernel;
-  berth::target target;
-  native_code native;    ///< Only for the kind `native`.
-  checked_code checked;  ///< Only for the kind `checked_lane`.
+  ir::function kernel{};
+  berth::target target{};
+  native_code native{};            ///< Only for the kind `native`.
+  detail::checked_code checked{};  ///< Only for the kind `checked_lane`.
 };
 
 }  // namespace berth

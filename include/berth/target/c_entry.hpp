@@ -16,14 +16,17 @@
 #include <vector>
 
 namespace berth {
-
-/// Runs the items from `begin` up to `end`, counted in row-major order from 0.
-using c_entry = void (*)(const std::uint64_t* words, std::int64_t begin, std::int64_t end);
+namespace detail {
 
 /// Gives the address of a memory's first byte as the device sees it: an integer or a pointer.
 template <class Function, class Memory>
-concept AddressOf = std::integral<std::invoke_result_t<const Function&, Memory&>> ||
-                    std::is_pointer_v<std::invoke_result_t<const Function&, Memory&>>;
+concept gives_address = std::integral<std::invoke_result_t<const Function&, Memory&>> ||
+                        std::is_pointer_v<std::invoke_result_t<const Function&, Memory&>>;
+
+}  // namespace detail
+
+/// Runs the items from `begin` up to `end`, counted in row-major order from 0.
+using c_entry = void (*)(const std::uint64_t* words, std::int64_t begin, std::int64_t end);
 
 /// `begin` must be a multiple of this, and so must `end` unless it is the range's size.
 inline std::int64_t grain_of(const ir::function& kernel) {
@@ -32,7 +35,7 @@ inline std::int64_t grain_of(const ir::function& kernel) {
 
 /// Replaces `words` by those that the entry point takes for this launch. A vector that is used
 /// again keeps its memory.
-template <class Memory, AddressOf<Memory> Function>
+template <class Memory, detail::gives_address<Memory> Function>
 void pack_words(std::vector<std::uint64_t>& words, const ir::function& kernel,
                 const launch_range& range, std::span<const basic_argument<Memory>> arguments,
                 const Function& address_of) {

@@ -44,7 +44,7 @@ public:
   }
 
   /// Runs all of a launch on this thread. `address_of` is as for `pack_words`.
-  template <class Memory, AddressOf<Memory> Function>
+  template <class Memory, detail::gives_address<Memory> Function>
   void run(const launch_range& range, std::span<const basic_argument<Memory>> arguments,
            const Function& address_of) const {
     detail::check_launch_fits(kernel_, range, arguments.size());

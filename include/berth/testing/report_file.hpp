@@ -189,7 +189,8 @@ inline report read_report(const std::string& path) {
   const std::int64_t version = from.integer(detail::report_version_key);
   if (version != detail::report_version) {
     detail::fail(errc::bad_file, {"'", path, "' is a report of version ", version,
-                                  ", but this berth reads version ", detail::report_version});
+                                  ", but this berth reads version ", detail::report_version,
+                                  ". Use the berth that wrote it, or a later one"});
   }
   report run;
   run.machine = from.string("machine");

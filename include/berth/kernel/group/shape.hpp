@@ -15,16 +15,22 @@ template <int... Sizes>
 struct fixed_shape {
   static constexpr int rank = sizeof...(Sizes);
   static constexpr int columns = (1, ..., Sizes);
-  static constexpr bool is_valid = rank >= 1 && rank <= 2 && ((Sizes >= 1) && ...);
 
   static constexpr std::int64_t size() { return (std::int64_t{1} * ... * Sizes); }
 
   /// Throws if there is no such axis.
   static constexpr std::int64_t extent(int axis) {
-    return std::array<int, sizeof...(Sizes)>{Sizes...}.at(static_cast<std::size_t>(axis));
+    if (axis < 0 || axis >= rank) {
+      fail(errc::invalid_argument,
+           {"a shape of rank ", rank, " has no axis ", axis, ". They count from 0"});
+    }
+    return std::array<int, sizeof...(Sizes)>{Sizes...}[static_cast<std::size_t>(axis)];
   }
 
   static constexpr int rows = rank == 2 ? static_cast<int>(extent(0)) : 1;
+
+protected:
+  static constexpr bool is_valid = rank >= 1 && rank <= 2 && ((Sizes >= 1) && ...);
 };
 
 }  // namespace detail

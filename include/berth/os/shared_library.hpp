@@ -15,12 +15,13 @@ namespace berth::detail {
 /// It is never unloaded: a driver leaves threads and exit handlers behind.
 class shared_library {
 public:
-  /// Throws `errc::no_device` with the system's reason.
-  BERTH_DETAIL_COLD explicit shared_library(std::string name)
+  /// Throws `errc::no_device` with the system's reason, and `advice` after it.
+  BERTH_DETAIL_COLD explicit shared_library(std::string name, const char* advice = "")
       : name_(std::move(name)), handle_(::dlopen(name_.c_str(), RTLD_NOW | RTLD_LOCAL)) {
     if (!handle_) {
       const char* const reason = ::dlerror();
-      fail(errc::no_device, {name_, " could not be loaded (", reason ? reason : "no reason", ")"});
+      fail(errc::no_device,
+           {name_, " could not be loaded (", reason ? reason : "no reason", ")", advice});
     }
     forks_ = count_forks();
     forks_when_loaded_ = *forks_;

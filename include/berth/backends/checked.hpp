@@ -156,10 +156,12 @@ private:
       const auto found =
           detail::first_difference(actual, expected, parts, given.memory->mirror.initialized());
       if (found && wrong.empty()) {
-        wrong = detail::text({found->place, " of ",
-                              detail::argument_text(kernel.parameters[slot].position, given.label),
-                              " is ", found->first, ", but the reference has ", found->second,
-                              ". The device or its compiler computes this kernel wrongly"});
+        wrong =
+            detail::text({found->place, " of ",
+                          detail::argument_text(kernel.parameters[slot].position, given.label),
+                          " is ", found->first, ", but the reference has ", found->second,
+                          ". The device or its compiler computes this kernel wrongly: try another "
+                          "driver, or other compiler flags"});
       }
       detail::copy_elements(actual.memory, actual.view, expected.memory, expected.view);
     }

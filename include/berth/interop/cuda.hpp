@@ -128,8 +128,9 @@ private:
     cu::size length = 0;
     if (ask(cu::pointer_range_start, &start) && ask(cu::pointer_range_size, &length) &&
         bytes > start + length - first) {
-      fail(errc::out_of_bounds, {"its elements take ", bytes, " bytes, but their allocation ends ",
-                                 start + length - first, " bytes after the first"});
+      fail(errc::out_of_bounds,
+           {"its elements take ", bytes, " bytes, but their allocation ends ",
+            start + length - first, " bytes after the first. Give a smaller extent"});
     }
   }
 };

@@ -113,8 +113,9 @@ struct adoption<opencl> {
     const auto bytes = cl::memory_fact<cl::size>(driver, block, cl::mem_size);
     const byte_span span = bounds_of(given.view);
     if (span.begin < 0 || static_cast<std::uint64_t>(span.end) > bytes) {
-      fail(errc::out_of_bounds, {"its elements lie from byte ", span.begin, " to ", span.end,
-                                 ", but the cl_mem has ", bytes, " bytes"});
+      fail(errc::out_of_bounds,
+           {"its elements lie from byte ", span.begin, " to ", span.end, ", but the cl_mem has ",
+            bytes, " bytes. Give a smaller extent or offset"});
     }
     const auto start = cl::memory_fact<cl::size>(driver, block, cl::mem_offset);
     if ((start + static_cast<cl::size>(span.begin)) % given.alignment != 0) {

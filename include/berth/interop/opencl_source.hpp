@@ -127,8 +127,9 @@ struct source_language<opencl> {
     cl::owned_kernel handle{
         on.driver, on.driver.api.create_kernel(built.get(), kernel.entry.c_str(), &result)};
     if (result != cl::success) {
-      fail(errc::compile_failed, {"its source has no kernel of that name (",
-                                  cl::failure_text("clCreateKernel", result), ")"});
+      fail(errc::compile_failed,
+           {"its source has no kernel of that name (", cl::failure_text("clCreateKernel", result),
+            "). Give the name of its `kernel` function"});
     }
     cl::word count = 0;
     cl::check("clGetKernelInfo", on.driver.api.get_kernel_info(handle.get(), cl::kernel_num_args,
@@ -140,7 +141,8 @@ struct source_language<opencl> {
   static void check(const program& code, const arguments& given, std::span<any_argument> views) {
     if (code.parameter_count != given.size()) {
       fail(errc::invalid_argument,
-           {"it has ", code.parameter_count, " parameters, but the launch gives ", given.size()});
+           {"it has ", code.parameter_count, " parameters, but the launch gives ", given.size(),
+            ". Pass one argument for each"});
     }
     constexpr const char* sorts[] = {"a buffer", "a value", "berth::shared_bytes"};
     for (std::size_t slot = 0; slot < code.parameters.size(); ++slot) {

@@ -90,7 +90,7 @@ private:
       const auto position = number_as<std::int64_t>(index);
       if (position < 0 || position >= array_facts<T>::length) {
         fail(errc::invalid_kernel, {"a kernel uses index ", position, " of an array field with ",
-                                    array_facts<T>::length, " elements"});
+                                    array_facts<T>::length, " elements. Indices count from 0"});
       }
       return part<item>(position * static_cast<std::int64_t>(sizeof(item)));
     }

@@ -29,7 +29,8 @@ public:
   /// Writes the destination, in its queue's order. Later work there follows the copy.
   event end() {
     if (!destination_.memory) {
-      detail::fail(errc::invalid_argument, {"this copy has ended already, or was never begun"});
+      detail::fail(errc::invalid_argument, {"this copy has ended already, or was never begun. Call "
+                                            "end() once, on what begin_copy gave"});
     }
     const detail::region to = std::exchange(destination_, {});
     return event{detail::end_staged(std::move(begun_), to)};

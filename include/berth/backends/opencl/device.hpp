@@ -97,7 +97,8 @@ inline owned_memory allocate(const opened_device& on, size bytes) {
       on.driver, on.driver.api.create_buffer(on.context, mem_read_write, bytes, nullptr, &result)};
   if (result == success) return made;
   fail(result == out_of_resources ? errc::out_of_memory : code_of(result),
-       {failure_text("clCreateBuffer", result), " for ", bytes, " bytes"});
+       {failure_text("clCreateBuffer", result), " for ", bytes,
+        " bytes. Free other buffers, or work on smaller parts"});
 }
 
 }  // namespace berth::detail::cl

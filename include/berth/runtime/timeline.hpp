@@ -76,7 +76,15 @@ public:
   /// The executor of the device that it now serves.
   atomic_cell<const family*> served{nullptr};
 
-  void refuse_if_guest() const { guest::refuse_wait(served.load(relaxed)); }
+  /// Those of the shared library that made it, whichever library asks.
+  const guest::marks guests = &guest::own_marks;
+
+  /// The calling thread's mark, if it is running a task of this executor.
+  [[nodiscard]] const guest* calling_guest() const {
+    return guest::of(served.load(relaxed), guests);
+  }
+
+  void refuse_if_guest() const { guest::refuse_wait(served.load(relaxed), guests); }
 
   [[nodiscard]] ticket submitted() const { return submitted_.load(acquiring); }
 

@@ -2,6 +2,7 @@
 #include <berth/backends/opencl.hpp>
 #include <berth/berth.hpp>
 #include <berth/ops/cblas.hpp>
+#include <berth/os/file.hpp>
 #include <berth/program.hpp>
 #include <berth/program/partition.hpp>
 
@@ -10,7 +11,6 @@
 #include <cmath>
 #include <cstdio>
 #include <exception>
-#include <fstream>
 #include <numeric>
 #include <random>
 #include <string>
@@ -129,12 +129,12 @@ void compare(const std::string& name, const berth::module& m, const executor& ex
   std::printf("%s: planned in %.1f s, with %d measurements\n", name.c_str(), seconds_since(start),
               plan.measurements);
   if (!given.folder.empty()) {
-    std::ofstream table{given.folder + "/" + name + ".txt"};
-    std::ofstream picture{given.folder + "/" + name + ".dot"};
-    table << plan.table();
-    picture << plan.graphviz();
-    if (!table.flush() || !picture.flush())
-      throw std::runtime_error{"cannot write to " + given.folder};
+    berth::detail::output_file table{given.folder + "/" + name + ".txt"};
+    berth::detail::output_file picture{given.folder + "/" + name + ".dot"};
+    table.write(plan.table());
+    picture.write(plan.graphviz());
+    table.commit();
+    picture.commit();
   }
 
   const berth::weights weights{[&plan](const std::string& weight) {

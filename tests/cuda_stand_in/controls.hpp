@@ -22,6 +22,10 @@ struct settings {
   /// The next call of this function fails with this result.
   const char* failing_call = nullptr;
   int failure = 0;
+
+  /// Every call begins and ends with these. A result other than 0 makes it fail.
+  int (*before_call)(const char* name) = nullptr;
+  void (*after_call)() = nullptr;
 };
 
 struct controls {

@@ -83,13 +83,18 @@ void admit(const char* name, needs what);
 template <class Body>
 CUresult call(const char* name, needs what, const Body& body) {
   const std::lock_guard lock{state().mutex};
+  const settings& now = state().control.now;
+  auto result = static_cast<CUresult>(now.before_call != nullptr ? now.before_call(name) : 0);
   try {
-    admit(name, what);
-    body();
-    return CUDA_SUCCESS;
+    if (result == CUDA_SUCCESS) {
+      admit(name, what);
+      body();
+    }
   } catch (const refusal& refused) {
-    return refused.result;
+    result = refused.result;
   }
+  if (now.after_call != nullptr) now.after_call();
+  return result;
 }
 
 template <class Body>

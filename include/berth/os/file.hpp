@@ -2,6 +2,7 @@
 #pragma once
 
 #include <berth/core/error.hpp>
+#include <berth/os/disk.hpp>
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -21,6 +22,7 @@ namespace berth::detail {
 
 [[noreturn]] BERTH_DETAIL_COLD inline void fail_file(const char* verb, const std::string& path,
                                                      int cause, const char* advice = "") {
+  if (cause == ENOSPC || cause == EDQUOT) advice = ". Free some space, or use another disk";
   fail(errc::io_failed, {"cannot ", verb, " '", path, "': ", std::strerror(cause), advice});
 }
 
@@ -60,6 +62,17 @@ private:
 inline std::size_t one_transfer(std::size_t bytes) {
   constexpr std::size_t most = std::size_t{1} << 30;
   return bytes < most ? bytes : most;
+}
+
+/// False, and errno says why, unless all of it was written.
+inline bool write_all(const file_handle& file, const void* source, std::size_t bytes) {
+  for (std::size_t done = 0; done < bytes;) {
+    const char* const next = static_cast<const char*>(source) + done;
+    const ::ssize_t put = ::write(file.descriptor(), next, one_transfer(bytes - done));
+    if (put < 0 && errno != EINTR) return false;
+    if (put > 0) done += static_cast<std::size_t>(put);
+  }
+  return true;
 }
 
 /// A file, pipe or device that is read in order, with no buffer. Failures are `errc::io_failed`.
@@ -151,9 +164,9 @@ enum class file_access {
   owner_only,  ///< Nobody else can read or write it.
 };
 
-/// A file that is written under a temporary name beside its target, with no buffer. Until `commit`
-/// succeeds, the target stays as it was. A device or a pipe is written directly. Failures are
-/// `errc::io_failed`.
+/// A file that is written beside its target, with no buffer. Until `commit` succeeds, the target
+/// stays as it was. Where the system allows, it has no name until then, so that a killed process
+/// leaves nothing. A device or a pipe is written directly. Failures are `errc::io_failed`.
 class output_file {
 public:
   explicit output_file(std::string path, file_access access = file_access::usual)
@@ -166,6 +179,7 @@ public:
       open_temporary(0600);
     } else {
       open_temporary(target_.permissions.value_or(0666));
+      replaces_ = target_.permissions.has_value();
       // This undoes the umask. It fails where a file system has no permissions, which is harmless.
       if (target_.permissions) ::fchmod(handle_.descriptor(), *target_.permissions);
     }
@@ -175,19 +189,18 @@ public:
       : path_(std::move(other.path_)),
         target_(std::move(other.target_)),
         temporary_(std::exchange(other.temporary_, {})),
-        handle_(std::move(other.handle_)) {}
+        handle_(std::move(other.handle_)),
+        length_(other.length_),
+        replaces_(other.replaces_) {}
 
   ~output_file() { discard(); }
 
   [[nodiscard]] const std::string& path() const { return path_; }
 
   void write(const void* source, std::size_t bytes) {
-    for (std::size_t done = 0; done < bytes;) {
-      const char* const next = static_cast<const char*>(source) + done;
-      const ::ssize_t put = ::write(handle_.descriptor(), next, one_transfer(bytes - done));
-      if (put < 0 && errno != EINTR) give_up(errno);
-      if (put > 0) done += static_cast<std::size_t>(put);
-    }
+    length_ += bytes;
+    if (!target_.is_stream && !allows_file_length(length_)) give_up(errno);
+    if (!write_all(handle_, source, bytes)) give_up(errno);
   }
 
   void write(std::string_view bytes) { write(bytes.data(), bytes.size()); }
@@ -195,22 +208,63 @@ public:
   /// Puts the file in its place. Throws if an earlier write failed.
   void commit() {
     if (!handle_.is_open()) give_up(EBADF);
+    // Some disks turn out to be full only as the bytes reach them. The older file must outlast that.
+    if (replaces_ && ::fsync(handle_.descriptor()) != 0 && (is_disk_trouble(errno) || errno == EIO))
+      give_up(errno);
+    if (!target_.is_stream && temporary_.empty()) link_temporary();
     if (!handle_.close()) give_up(errno);
     if (target_.is_stream) return;
     if (std::rename(temporary_.c_str(), target_.name.c_str()) != 0) give_up(errno);
     temporary_.clear();
   }
 
+  /// Whether it is the name of a file before its `commit`.
+  static bool is_temporary(std::string_view name) {
+    return name.starts_with(prefix) && name.ends_with(suffix);
+  }
+
+  /// Whether the process that wrote such a file has ended, if it ran on this machine.
+  BERTH_DETAIL_COLD static bool has_lost_writer(std::string_view name) {
+    name.remove_prefix(prefix.size());
+    const std::int64_t writer = parse_count(take_until(name, '-')).value_or(0);
+    return ::getpgid(static_cast<::pid_t>(writer)) < 0 && errno == ESRCH;
+  }
+
 private:
-  // O_EXCL keeps threads, and machines that share a folder, from taking the same name.
+  static constexpr std::string_view prefix = ".berth-";
+  static constexpr std::string_view suffix = ".tmp";
+
   BERTH_DETAIL_COLD void open_temporary(::mode_t permissions) {
-    for (int attempt = 0; !handle_.is_open(); ++attempt) {
-      temporary_ = text({folder_of(target_.name), ".berth-", ::getpid(), "-", attempt, ".tmp"});
-      file_handle created{temporary_, O_WRONLY | O_CREAT | O_EXCL, permissions};
-      if (!created.is_open() && errno != EEXIST) {
-        fail_file("write", path_, errno, errno == ENOENT ? ". Create its folder first" : "");
+#if defined(O_TMPFILE)
+    // Only through /proc can it be given a name later.
+    if (::access("/proc/self/fd", X_OK) == 0) {
+      handle_ = {text({folder_of(target_.name), "."}), O_WRONLY | O_TMPFILE, permissions};
+      if (handle_.is_open()) return;
+    }
+#endif
+    name_temporary([&](const std::string& name) {
+      handle_ = {name, O_WRONLY | O_CREAT | O_EXCL, permissions};
+      return handle_.is_open();
+    });
+  }
+
+  BERTH_DETAIL_COLD void link_temporary() {
+    const std::string unnamed = text({"/proc/self/fd/", handle_.descriptor()});
+    name_temporary([&](const std::string& name) {
+      return ::linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
+    });
+  }
+
+  /// `create` refuses a name that exists, so threads and machines never take the same one.
+  template <class Create>
+  void name_temporary(const Create& create) {
+    for (int attempt = 0; temporary_.empty(); ++attempt) {
+      std::string name = text({folder_of(target_.name), prefix, ::getpid(), "-", attempt, suffix});
+      if (create(name)) {
+        temporary_ = std::move(name);
+      } else if (errno != EEXIST) {
+        give_up(errno, errno == ENOENT ? ". Create its folder first" : "");
       }
-      handle_ = std::move(created);
     }
   }
 
@@ -220,15 +274,17 @@ private:
     temporary_.clear();
   }
 
-  [[noreturn]] void give_up(int cause) {
+  [[noreturn]] void give_up(int cause, const char* advice = "") {
     discard();
-    fail_file("write", path_, cause);
+    fail_file("write", path_, cause, advice);
   }
 
   std::string path_;
   output_target target_;
-  std::string temporary_;
+  std::string temporary_;  ///< Empty while the file has no name.
   file_handle handle_;
+  std::uint64_t length_ = 0;
+  bool replaces_ = false;
 };
 
 /// Throws what opening an `output_file` would, and leaves nothing behind.

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <berth/core/error.hpp>
+#include <berth/os/build_folder.hpp>
 #include <berth/os/elf.hpp>
 #include <berth/os/machine.hpp>
 #include <berth/os/temporary_folder.hpp>
 
 #include <dlfcn.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -50,12 +52,17 @@ public:
   /// Throws `errc::compile_failed` with the system's reason.
   explicit loaded_code(std::string_view bytes) {
     if (is_cut_elf(bytes)) fail(errc::compile_failed, {"its shared object is cut short"});
-    const temporary_folder files;
-    handle_.reset(::dlopen(files.write("kernel.so", bytes).c_str(), RTLD_NOW | RTLD_LOCAL));
+    std::string reason;
+    try {
+      const build_folder folder{usual_temporary_parent()};
+      open(folder.files().write("kernel.so", bytes), reason);
+    } catch (const error& failure) {
+      reason = failure.what();
+    }
+    if (!handle_) open_from_memory(bytes, reason);
     if (handle_) return;
-    const char* const reason = ::dlerror();
     fail(errc::compile_failed,
-         {"its shared object could not be loaded (", reason ? reason : "no reason",
+         {"its shared object could not be loaded (", reason,
           "). It must be built for this processor, and TMPDIR must allow programs to run"});
   }
 
@@ -68,6 +75,31 @@ private:
   struct closer {
     void operator()(void* handle) const { ::dlclose(handle); }
   };
+
+  void open(const std::string& path, std::string& reason) {
+    handle_.reset(::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL));
+    const char* const refusal = handle_ ? nullptr : ::dlerror();
+    if (refusal != nullptr && reason.empty()) reason = refusal;
+  }
+
+  /// For when TMPDIR is full, read-only or runs no programs. Debuggers cope badly with its path.
+  void open_from_memory([[maybe_unused]] std::string_view bytes,
+                        [[maybe_unused]] std::string& reason) {
+#if defined(MFD_CLOEXEC)
+    const file_handle file{::memfd_create("berth-kernel", MFD_CLOEXEC)};
+    struct ::stat status {};
+    if (::fstat(file.descriptor(), &status) != 0 || !allows_file_length(bytes.size()) ||
+        !write_all(file, bytes.data(), bytes.size()))
+      return;
+    // The loader would answer a path that it knows with that earlier object, and descriptors are
+    // used again. So the path also spells the file's own number, in steps that lead nowhere.
+    std::string path = "/proc/self/fd";
+    for (auto number = status.st_ino; number != 0; number /= 2) {
+      path += number % 2 == 0 ? "//" : "/.";
+    }
+    open(text({path, "/", file.descriptor()}), reason);
+#endif
+  }
 
   std::unique_ptr<void, closer> handle_;
 };

@@ -4,7 +4,6 @@
 #include <berth/os/directory.hpp>
 #include <berth/os/file.hpp>
 #include <berth/os/process.hpp>
-#include <berth/os/tool/command_line.hpp>
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -41,6 +40,13 @@ inline void remove_tree(int parent, const char* name) noexcept {
   ::unlinkat(parent, name, is_folder ? AT_REMOVEDIR : 0);
 }
 
+inline std::string usual_temporary_parent() {
+  const std::string_view chosen = environment_value("TMPDIR");
+  return text({chosen.empty() ? "/tmp" : chosen});
+}
+
+class build_folder;
+
 }  // namespace detail
 
 /// A new folder that only this user can enter. Failures are `errc::io_failed`.
@@ -49,13 +55,13 @@ public:
   /// It is made in TMPDIR or /tmp, and removed at the end with all that it holds. Given `keep_in`,
   /// it is made in that folder, which need not exist yet, and kept.
   explicit temporary_folder(std::string_view keep_in = {}) : is_kept_(!keep_in.empty()) {
-    std::string parent{is_kept_ ? keep_in : detail::environment_value("TMPDIR")};
-    if (parent.empty()) parent = "/tmp";
-    if (is_kept_) detail::make_folders(parent);
-    path_ = detail::absolute_path(parent) + "/berth-XXXXXX";
-    if (::mkdtemp(path_.data()) == nullptr) {
-      detail::fail_file("make a temporary folder in", parent, errno,
-                        is_kept_ ? "" : ". Set TMPDIR to a folder that can be written");
+    if (is_kept_) {
+      const std::string parent{keep_in};
+      detail::make_folders(parent);
+      make(parent, "berth-", "");
+    } else {
+      make(detail::usual_temporary_parent(), "berth-",
+           ". Set TMPDIR to a folder that can be written");
     }
   }
 
@@ -103,6 +109,18 @@ public:
   [[nodiscard]] bool is_kept() const { return is_kept_; }
 
 private:
+  friend class detail::build_folder;
+
+  temporary_folder(const std::string& parent, std::string_view prefix) : is_kept_(false) {
+    make(parent, prefix, "");
+  }
+
+  void make(const std::string& parent, std::string_view prefix, const char* advice) {
+    path_ = detail::text({detail::absolute_path(parent), "/", prefix, "XXXXXX"});
+    if (::mkdtemp(path_.data()) == nullptr)
+      detail::fail_file("make a temporary folder in", parent, errno, advice);
+  }
+
   std::string path_;
   bool is_kept_;
   ::pid_t owner_ = ::getpid();

@@ -104,7 +104,8 @@ struct backend_facts<backend_list<Backends...>> {
 template <class B>
 using facts_of = backend_facts<typename choices<B>::type>;
 
-/// Throws nothing: a backend that cannot list its devices has none, and says why.
+/// A backend that cannot list its devices has none, and says why. But a lack of memory is thrown,
+/// or it would make `any_of` choose another backend.
 BERTH_DETAIL_ROOT
 BERTH_DETAIL_COLD device_list list_devices(const backend_entry& backend,
                                            const device_uri* wanted = nullptr) {
@@ -113,7 +114,9 @@ BERTH_DETAIL_COLD device_list list_devices(const backend_entry& backend,
     (wanted && backend.find ? backend.find(*wanted) : backend.enumerate()).swap(found.devices);
     if (found.devices.empty()) found.reason = text({backend.name, " found no device"});
   } catch (...) {
-    append(found.reason, {current_error({}).what()});
+    const error cause = current_error({});
+    if (cause.code() == errc::out_of_memory) throw;
+    append(found.reason, {cause.what()});
   }
   return found;
 }

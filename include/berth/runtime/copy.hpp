@@ -5,6 +5,7 @@
 #include <berth/runtime/transfer.hpp>
 
 #include <cstddef>
+#include <string_view>
 #include <utility>
 
 namespace berth::detail {
@@ -28,6 +29,24 @@ inline bool is_one_command(const device_state& device, const layout& view) {
   marker.after = earlier;
   marker.if_failed = if_failed;
   return {&device.line, device.line.submit(marker, urgency::short_work)};
+}
+
+/// Submits the task that holds a queue back until a copy on another is done. If it cannot, the copy
+/// is waited for here, or its other end could be overwritten or freed under it.
+[[gnu::noinline]] inline milestone follow_copy(device_state& device, const task& follower) {
+  try {
+    return {&device.line, device.line.submit(follower, urgency::short_work)};
+  } catch (...) {
+    if (guest::of(device.kin.get()) == nullptr) follower.after.line->await(follower.after.at);
+    throw;
+  }
+}
+
+inline milestone follow_copy(device_state& device, milestone copied, on_failure if_failed) {
+  task marker;
+  marker.after = copied;
+  marker.if_failed = if_failed;
+  return follow_copy(device, marker);
 }
 
 /// A task that moves elements between a view and packed host memory.
@@ -120,10 +139,21 @@ BERTH_DETAIL_ROOT
   if (may_overlap) std::memcpy(elements, work.host, static_cast<std::size_t>(bytes_in(from.view)));
 }
 
+/// The ordinal of the place where buffers go that a failed `record` could give no memory.
+inline constexpr int stranded_ordinal = -2;
+
+BERTH_DETAIL_COLD inline void refuse_stranded(const device_state& device, std::string_view what) {
+  if (device.ordinal != stranded_ordinal) return;
+  fail(errc::invalid_argument,
+       {what, " has no memory, since the call of record that made it failed. Make it again"});
+}
+
 [[gnu::noinline]] inline void check_copy(const region& from, const region& to) {
   const device_state& source = from.device("the source of a copy");
   const device_state& destination = to.device("the destination of a copy");
   if (source.kin.get() != destination.kin.get()) {
+    refuse_stranded(source, "the source of a copy");
+    refuse_stranded(destination, "the destination of a copy");
     fail(errc::invalid_argument,
          {"a copy from ", source.name, " to ", destination.name,
           " joins buffers of two executors. Use one executor, or read and write through the host"});
@@ -136,7 +166,7 @@ BERTH_DETAIL_ROOT
 }
 
 [[noreturn]] BERTH_DETAIL_COLD inline void fail_split_copy() {
-  fail(errc::invalid_argument, {"a copy must begin and end in one recording, or outside any"});
+  fail(errc::invalid_argument, {"a copy must begin and end in one recording, or outside any. Call end() on the same side of record as begin_copy"});
 }
 
 /// The source's elements on their way through the host.
@@ -205,11 +235,12 @@ BERTH_DETAIL_ROOT
     work.host_view = to.view;
     work.after = mark(destination);
     work.if_failed = on_failure::skip;
-    return event{mark(destination, submit(work, urgency_of(source, from.view)), on_failure::fail)};
+    const milestone copied = submit(work, urgency_of(source, from.view));
+    return event{follow_copy(destination, copied, on_failure::fail)};
   } else {
     written = end_staged(begin_staged(from), to);
   }
-  mark(source, written);
+  follow_copy(source, written, on_failure::run);
   return event{written};
 }
 

@@ -75,13 +75,28 @@ public:
   /// The failure that later work would be skipped for.
   [[nodiscard]] failure* open() const { return at(failure::open); }
 
-  BERTH_DETAIL_COLD void add(ticket first, const error& cause, failure* upstream,
-                             ticket last = failure::open) {
+  /// Before each task is accepted, so that its failure can be kept although memory has run out.
+  void reserve() {
+    if (spare_ == nullptr) make_spare();
+  }
+
+  /// Keeps the exception being handled as the failure of the positions from `first` to `last`.
+  BERTH_DETAIL_COLD void add_current(ticket first, failure* upstream,
+                                     ticket last = failure::open) noexcept {
     if (latest_ != nullptr && first <= latest_->last) {
       // A native queue may tell of a failure after a later one is known. The first cause counts.
       if (first >= latest_->first || latest_->last != failure::open) return;
     }
-    latest_ = new failure{cause, upstream, latest_, first, last};
+    failure* const made = new_failure(last);
+    if (made == nullptr) {
+      // The spare is in use and still open, since no task is accepted before there is another.
+      latest_->first = first;
+      return;
+    }
+    made->upstream = upstream;
+    made->earlier = latest_;
+    made->first = first;
+    latest_ = made;
     if (latest_->earlier != nullptr && latest_->earlier->last == failure::open) {
       latest_->earlier->last = first - 1;
     }
@@ -96,7 +111,34 @@ public:
   }
 
 private:
+  BERTH_DETAIL_COLD void make_spare() {
+    const error cause{errc::out_of_memory,
+                      "the host ran out of memory while queued work ran. Free other buffers, or "
+                      "work on smaller parts"};
+    spare_ = new failure{cause, nullptr, nullptr, 0, failure::open};
+  }
+
+  /// The spare stops its queue, whatever `last` is, and so stands for all that could still fail.
+  failure* new_failure(ticket last) noexcept {
+    try {
+      return new failure{current_error({}), nullptr, nullptr, 0, last};
+    } catch (const std::bad_alloc&) {
+      if (spare_ == nullptr) return nullptr;
+    }
+    try {
+      throw;
+    } catch (const error& cause) {
+      spare_->cause = cause;  // Copies share their message.
+    } catch (...) {
+      // The spare's own words serve.
+    }
+    failure* const taken = spare_;
+    spare_ = nullptr;
+    return taken;
+  }
+
   failure* latest_ = nullptr;
+  failure* spare_ = nullptr;
 };
 
 }  // namespace berth::detail

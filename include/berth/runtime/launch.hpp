@@ -27,6 +27,7 @@ struct scope {
   [[gnu::noinline]] device_state& check(const allocation* memory, std::string_view what) const {
     if (memory == nullptr) region::fail_unplaced(what);
     if (includes(*memory->device)) return *memory->device;
+    refuse_stranded(*memory->device, what);
     if (kin != memory->device->kin.get()) {
       fail(errc::invalid_argument, {what,
                                     " belongs to another executor. Use that executor, or "

@@ -19,7 +19,7 @@ public:
   }
 
   /// Whether the queue has finished what it has of the work up to `target`. For each failure it
-  /// calls `note(position, cause)`, before any thread can see that work as done.
+  /// calls `note(position)` in the handler, before any thread can see that work as done.
   template <class Note>
   bool settle(ticket target, bool blocks, const Note& note) noexcept {
     if (!has_queue() || settled_.load(acquiring) >= target) return true;
@@ -30,8 +30,8 @@ public:
       try {
         is_settled = queue_.load()->settle(target, blocks, failed);
         break;
-      } catch (const error& cause) {
-        note(failed, cause);
+      } catch (...) {
+        note(failed);
       }
     }
     if (is_settled && settled_.load() < target) settled_.store(target);

@@ -64,7 +64,7 @@ milestone submit_peer_copy(const any_argument* ends) {
   fencing.device = &source;
   fencing.after = submit(copying, urgency::short_work);
   fencing.follows_on_device = true;
-  submit(fencing, urgency::short_work);
+  follow_copy(source, fencing);
   return fencing.after;
 }
 

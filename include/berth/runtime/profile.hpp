@@ -7,7 +7,11 @@
 #include <berth/os/thread.hpp>
 #include <berth/os/waiting.hpp>
 
+#include <cerrno>
 #include <cstdint>
+#include <cstdio>
+#include <cstring>
+#include <new>
 #include <string>
 #include <string_view>
 
@@ -16,14 +20,19 @@ namespace berth::detail {
 /// One queue's two tracks: its work, and the compiling that is done for it.
 class profile {
 public:
-  /// Throws if a trace is asked for and cannot be written.
+  /// Throws if a trace is asked for under a wrong path. A full or read-only disk only loses it.
   BERTH_DETAIL_COLD void open(const std::string& queue) {
     const std::string_view path = environment_value("BERTH_TRACE");
     if (path.empty()) return;
     {
       const locked lock{output.guard};
       // The variable's text is terminated, though the view does not say so.
-      if (output.tracks == 0 && !output.file.open(path.data())) {
+      if (output.tracks == 0 && !output.file.open(path.data(), "[\n]\n", 3)) {
+        if (is_disk_trouble(errno)) {
+          std::fprintf(stderr, "berth: no trace is written to '%s': %s\n", path.data(),
+                       std::strerror(errno));
+          return;
+        }
         fail(errc::io_failed, {"BERTH_TRACE names '", path,
                                "', which cannot be written. Name a file "
                                "in a folder that exists, or unset it"});
@@ -43,11 +52,15 @@ public:
   BERTH_DETAIL_COLD void note(const char* category, std::string_view name, std::int64_t start,
                               const char* unit, std::int64_t amount, bool compiles = false) const {
     const std::int64_t nanoseconds = now_in_nanoseconds() - start;
-
-    write({R"("ph":"X","cat":")", category, R"(","tid":)", track_ + (compiles ? 1 : 0), R"(,"ts":)",
-           microseconds(start), R"(,"dur":)", microseconds(nanoseconds), R"(,"args":{")", unit,
-           R"(":)", amount, R"(},"name":")"},
-          name, {}, "\"}\n]\n");
+    try {
+      write({R"("ph":"X","cat":")", category, R"(","tid":)", track_ + (compiles ? 1 : 0),
+             R"(,"ts":)", microseconds(start), R"(,"dur":)", microseconds(nanoseconds),
+             R"(,"args":{")", unit, R"(":)", amount, R"(},"name":")"},
+            name, {}, "\"}\n]\n");
+    } catch (const std::bad_alloc&) {
+      // The work has succeeded, and must not fail for the sake of its trace.
+      return;
+    }
   }
 
 private:
@@ -66,7 +79,7 @@ private:
   BERTH_DETAIL_COLD static void write(text_pieces before, std::string_view name, text_pieces after,
                                       const char* ending = "\"}}\n]\n") {
     const locked lock{output.guard};
-    std::string entry = text({output.has_events ? "," : "[", "\n{\"pid\":1,"});
+    std::string entry = text({output.has_events ? "," : "", "\n{\"pid\":1,"});
     append(entry, before);
     for (const char& c : name) {
       const bool is_plain = c != '"' && c != '\\' && static_cast<unsigned char>(c) >= 0x20;
@@ -76,8 +89,7 @@ private:
     }
     append(entry, after);
     append(entry, {ending});
-    output.file.append(entry, 3);
-    output.has_events = true;
+    output.has_events |= output.file.append(entry);
   }
 
   /// Visible, so that shared libraries in one process write one trace.

@@ -143,6 +143,7 @@ public:
     if (!runs_here && !worker_.is_started()) start_worker();
 
     const ticket at = submitted() + 1;
+    failures_.reserve();
     tasks_.put(at, work, !runs_here);
     submitted_.store(at, releasing);
     is_closed_.store(true, relaxed);
@@ -187,9 +188,9 @@ public:
 
   /// Waits for what the native queue has of the work up to `target`.
   [[gnu::noinline]] bool settle(ticket target, bool blocks) {
-    return native_.settle(target, blocks, [this](ticket failed, const error& cause) {
+    return native_.settle(target, blocks, [this](ticket failed) {
       const locked lock{mutex_};
-      failures_.add(failed, cause, nullptr);
+      failures_.add_current(failed, nullptr);
       update_gate();
     });
   }
@@ -265,9 +266,9 @@ private:
     try {
       if (upstream != nullptr) throw passed_on(*upstream);
       if (!is_skipped && work.run != nullptr) work.run(work, at);
-    } catch (const error& cause) {
+    } catch (...) {
       const locked failing{mutex_};
-      failures_.add(at, cause, upstream, work.if_failed == on_failure::tell ? at : failure::open);
+      failures_.add_current(at, upstream, work.if_failed == on_failure::tell ? at : failure::open);
     }
     gate::leave(entered);
     work.staged = {};

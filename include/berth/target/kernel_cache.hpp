@@ -9,6 +9,7 @@
 
 #include <cstdint>
 #include <cstdlib>
+#include <ctime>
 #include <initializer_list>
 #include <optional>
 #include <string>
@@ -59,9 +60,10 @@ public:
       : folder_(std::move(folder)), capacity_(capacity) {}
 
   [[nodiscard]] BERTH_DETAIL_COLD std::optional<std::string> find(std::string_view key) const {
-    const std::string path = path_of(key);
     // A binary is code that this process will run.
-    if (!is_protected_folder(folder_) || !is_protected_file(path)) return std::nullopt;
+    const std::string folder = protected_folder(folder_, false);
+    const std::string path = text({folder, name_of(key)});
+    if (folder.empty() || !is_protected_file(path)) return std::nullopt;
     std::string contents;
     try {
       input_file file{path};
@@ -81,15 +83,13 @@ public:
   }
 
   /// Makes the folder. False if `store` would be in vain, so that no binary need be fetched for it.
-  [[nodiscard]] BERTH_DETAIL_COLD bool prepare() const {
-    make_folders(folder_);
-    return is_protected_folder(folder_) && is_writable(folder_);
-  }
+  [[nodiscard]] bool prepare() const { return !writable_folder().empty(); }
 
   BERTH_DETAIL_COLD void store(std::string_view key, std::string_view binary) const {
     const std::string contents = entry(key, binary);
-    if (contents.size() > capacity_ || !prepare()) return;
-    const std::string path = path_of(key);
+    const std::string folder = contents.size() > capacity_ ? "" : writable_folder();
+    if (folder.empty()) return;
+    const std::string path = text({folder, name_of(key)});
     // output_file would write through a link or into a pipe.
     if (!is_protected_file(path)) remove_file(path);
     try {
@@ -99,7 +99,7 @@ public:
     } catch (const error&) {
       // The kernel is built again next time.
     }
-    trim(name_of(key));
+    trim(folder, name_of(key));
   }
 
 private:
@@ -119,18 +119,34 @@ private:
     return text({checksum(text({signature, key})), suffix});
   }
 
-  [[nodiscard]] std::string path_of(std::string_view key) const {
-    return text({folder_, "/", name_of(key)});
+  [[nodiscard]] BERTH_DETAIL_COLD std::string writable_folder() const {
+    const std::string folder = protected_folder(folder_, true);
+    return is_writable(folder) ? folder : "";
   }
 
-  /// An entry, or what a writer left when it was killed. The folder may hold other files too.
+  /// An entry, or one that is being written. The folder may hold other files too.
   static bool is_ours(std::string_view name) {
-    return name.ends_with(suffix) || (name.starts_with(".berth-") && name.ends_with(".tmp"));
+    return name.ends_with(suffix) || output_file::is_temporary(name);
   }
 
-  /// Removes the entries that were used longest ago, until the rest fit.
-  BERTH_DETAIL_COLD void trim(const std::string& newest) const {
-    list<listed_file> files = list_files(folder_);
+  /// A writer on another machine may be taken for dead, which only costs it that entry.
+  static bool is_left_over(const listed_file& file) {
+    constexpr std::int64_t longest_write_seconds = 3600;
+    return output_file::is_temporary(file.name) &&
+           (output_file::has_lost_writer(file.name) ||
+            std::time(nullptr) - file.changed > longest_write_seconds);
+  }
+
+  /// Removes what killed writers have left, and the entries used longest ago until the rest fit.
+  BERTH_DETAIL_COLD void trim(const std::string& folder, const std::string& newest) const {
+    list<listed_file> files = list_files(folder);
+    const auto remove = [&folder](listed_file& file) {
+      remove_file(text({folder, file.name}));
+      file.name.clear();
+    };
+    for (listed_file& file : files) {
+      if (is_left_over(file)) remove(file);
+    }
     for (;;) {
       std::uint64_t total = 0;
       listed_file* oldest = nullptr;
@@ -140,8 +156,7 @@ private:
         if (file.name != newest && (!oldest || file.changed < oldest->changed)) oldest = &file;
       }
       if (total <= capacity_ || !oldest) return;
-      remove_file(text({folder_, "/", oldest->name}));
-      oldest->name.clear();
+      remove(*oldest);
     }
   }
 

@@ -6,6 +6,7 @@
 #include <berth/os/waiting.hpp>
 
 #include <cstdint>
+#include <exception>
 
 namespace berth::detail {
 
@@ -48,7 +49,7 @@ public:
 
   [[nodiscard]] int threads() const { return threads_; }
 
-  /// One call at a time. `work` must not throw.
+  /// One call at a time. If chunks throw, the first exception is thrown here once all have ended.
   [[gnu::noinline]] void run(job work, const void* data, std::int64_t count, std::int64_t grain,
                              std::int32_t chunks_per_thread) {
     if (!is_started_) start();
@@ -63,6 +64,7 @@ public:
     for (brief_spin spin; unfinished_.load() != 0;) {
       if (!spin.pause()) sleep_until([this] { return unfinished_.load() == 0; });
     }
+    if (has_failed_.load(relaxed)) throw_failure();
   }
 
 private:
@@ -117,12 +119,23 @@ private:
         const std::int64_t chunk = std::int64_t{index + 1} * current_.chunks_per_thread - seen;
         const std::int64_t begin = current_.parts.boundary(chunk);
         const std::int64_t end = current_.parts.boundary(chunk + 1);
-        if (begin < end) current_.work(current_.data, begin, end);
+        try {
+          if (begin < end) current_.work(current_.data, begin, end);
+        } catch (...) {
+          if (!has_failed_.exchange(true)) failure_ = std::current_exception();
+        }
         ++finished;
         --seen;
       }
     }
     if (finished > 0 && unfinished_.add(-finished) == 0 && own != 0) wake_sleepers();
+  }
+
+  [[noreturn]] BERTH_DETAIL_COLD void throw_failure() {
+    const std::exception_ptr thrown = failure_;
+    failure_ = nullptr;
+    has_failed_.store(false);
+    std::rethrow_exception(thrown);
   }
 
   template <class Test>
@@ -150,6 +163,8 @@ private:
   bool is_started_ = false;
   share* shares_;
   atomic_cell<bool> is_stopping_{false};
+  atomic_cell<bool> has_failed_{false};
+  std::exception_ptr failure_;
   mutex mutex_;
   condition changed_;
 

@@ -33,7 +33,7 @@ enum class peer_path : std::uint8_t { untried, works, fails };
 class driver {
 public:
   /// Throws `errc::no_device` with the reason if the driver cannot be used.
-  BERTH_DETAIL_COLD explicit driver(const std::string& library) : library_(library) {
+  BERTH_DETAIL_COLD explicit driver(const std::string& library) : library_(library, ". Install the NVIDIA driver, or name its library in BERTH_CUDA_LIBRARY") {
     // An old driver also lacks functions, but its age is the reason that helps.
     status (*get_version)(int*) = nullptr;
     library_.bind(get_version, "cuDriverGetVersion");

@@ -64,11 +64,13 @@ BERTH_DETAIL_COLD inline std::string library_name() {
 class driver {
 public:
   /// Throws `errc::no_device` if the library cannot be loaded.
-  BERTH_DETAIL_COLD explicit driver(const std::string& library) : library_(library) {
+  BERTH_DETAIL_COLD explicit driver(const std::string& library) : library_(library, ". Install an OpenCL driver, or name its loader in BERTH_OPENCL_LIBRARY") {
     api = functions_of(library_);
     // Some drivers start up in the first of these calls, which must not run on two threads.
     word count = 0;
     const status found = api.get_platform_ids(0, nullptr, &count);
+    // What is found now is kept for good, so a shortage must not pass for an absence.
+    if (found == out_of_host_memory) fail_call("clGetPlatformIDs", found);
     if (found != success || count == 0) {
       absence_ = text({library, " found no platform. Install an OpenCL driver"});
       return;
@@ -97,7 +99,7 @@ public:
   /// At least 1. Throws `errc::no_device` with the reason if there is none.
   [[nodiscard]] BERTH_DETAIL_COLD size device_count() const {
     require_usable(errc::no_device);
-    if (devices_.empty()) fail(errc::no_device, {absence_});
+    if (devices_.empty()) fail(errc::no_device, {absence_, ". Check the driver with clinfo"});
     return devices_.size();
   }
 
@@ -160,6 +162,7 @@ private:
     if (!found.empty()) {
       result = api.get_device_ids(owner, device_type_all, count, found.data(), nullptr);
     }
+    if (result == out_of_host_memory) fail_call("clGetDeviceIDs", result);
     if (result != success || found.empty()) {
       append_listed(absence_,
                     {"the OpenCL platform '", text_of(owner, platform_name), "' has no device"});

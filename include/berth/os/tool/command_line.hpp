@@ -2,6 +2,7 @@
 #pragma once
 
 #include <berth/core/error.hpp>
+#include <berth/os/directory.hpp>
 #include <berth/os/process.hpp>
 
 #include <sys/stat.h>
@@ -14,12 +15,6 @@
 
 namespace berth {
 namespace detail {
-
-inline std::string absolute_path(const std::string& path) {
-  char folder[4096];
-  if (path.starts_with('/') || ::getcwd(folder, sizeof folder) == nullptr) return path;
-  return text({folder, "/", path});
-}
 
 /// Where a program of this name could be. An empty entry of PATH is not the working folder here.
 inline std::vector<std::string> places_of_program(const std::string& name) {

@@ -60,11 +60,15 @@ public:
     if (entry_ == nullptr) return {&interpret, grain_};
     constexpr packed_entry by_rank[max_rank] = {&run_packed<1>, &run_packed<2>, &run_packed<3>,
                                                 &run_packed<4>};
+    // A direct call cannot fail, so it must not allocate.
     return {&run<&host_kernel::entry_>, grain_,
-            singly_ != nullptr ? &run<&host_kernel::singly_> : nullptr, by_rank[code_.rank - 1]};
+            singly_ != nullptr ? &run<&host_kernel::singly_> : nullptr,
+            word_count_ <= usual_words ? by_rank[code_.rank - 1] : nullptr};
   }
 
 private:
+  static constexpr std::size_t usual_words = 512;
+
   static const host_kernel& at(std::uint64_t address) {
     return *reinterpret_cast<const host_kernel*>(address);  // NOLINT(performance-no-int-to-ptr)
   }
@@ -72,7 +76,6 @@ private:
   /// Several threads may run one kernel at once, and the usual launch must not allocate.
   template <class Use>
   void with_words(const Use& use) const {
-    constexpr std::size_t usual_words = 512;
     std::uint64_t few[usual_words];
     if (word_count_ <= usual_words) return use(few);
     use(std::vector<std::uint64_t>(word_count_).data());

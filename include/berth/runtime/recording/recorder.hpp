@@ -4,6 +4,7 @@
 #include <berth/runtime/launch.hpp>
 #include <berth/runtime/recording/slot.hpp>
 #include <berth/runtime/recording/step.hpp>
+#include <berth/runtime/recording/stranded.hpp>
 
 #include <cstddef>
 #include <cstring>
@@ -93,8 +94,9 @@ public:
   }
 
   void keep(device_state& device) {
-    if (!std::exchange(is_kept_[&device], true))
-      taken_.devices.push_back(shared<device_state>{&device});
+    bool& is_kept = is_kept_[&device];
+    if (!is_kept) taken_.devices.push_back(shared<device_state>{&device});
+    is_kept = true;
   }
 
   void add(owner<later_call> call) { taken_.entries.push_back({{}, std::move(call)}); }
@@ -127,18 +129,23 @@ public:
   }
 
   void adopt(allocation& block) override {
+    prepare_stranding();
     keep(&block);
     made_.push_back(&block);
   }
 
   /// Gives memory to the buffers that were made here and that the application still has.
+  /// If it throws, those that got none are stranded.
   void make_survivors() {
     for (allocation* const block : made_) {
-      if (!block->is_unmade() || block->owners() == block->recorded_owners.load()) continue;
       try {
-        block->device->pool.give_memory(*block);
+        if (lacks_memory(*block)) block->device->pool.give_memory(*block);
       } catch (...) {
-        throw current_error({"a buffer made inside record on ", block->device->name, ": "});
+        const shared<device_state> device{block->device};
+        for (allocation* const each : made_) {
+          if (lacks_memory(*each)) strand(*each);
+        }
+        throw current_error({"a buffer made inside record on ", device->name, ": "});
       }
     }
   }
@@ -158,9 +165,15 @@ public:
   script& taken() { return taken_; }
 
 private:
+  static bool lacks_memory(const allocation& block) {
+    return block.is_unmade() && block.owners() != block.recorded_owners.load();
+  }
+
   void keep(allocation* block) {
-    if (block != nullptr && !std::exchange(is_kept_[block], true))
-      taken_.memory.push_back(recorded_owner{block});
+    if (block == nullptr) return;
+    bool& is_kept = is_kept_[block];
+    if (!is_kept) taken_.memory.push_back(recorded_owner{block});
+    is_kept = true;
   }
 
   /// A patch comes with its argument's place in the call. A struct there is several parameters.

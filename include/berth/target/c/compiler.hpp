@@ -2,6 +2,7 @@
 #pragma once
 
 #include <berth/core/error.hpp>
+#include <berth/os/build_folder.hpp>
 #include <berth/os/host_code.hpp>
 #include <berth/os/tool.hpp>
 #include <berth/target/kernel_cache.hpp>
@@ -90,7 +91,11 @@ private:
   }
 
   [[nodiscard]] std::string run(const std::string& source) const {
-    temporary_folder files{keep_};
+    if (!keep_.empty()) return run_in(temporary_folder{keep_}, source);
+    return in_build_folder([&](const temporary_folder& files) { return run_in(files, source); });
+  }
+
+  [[nodiscard]] std::string run_in(const temporary_folder& files, const std::string& source) const {
     const char* const made = output_ == "object" ? "kernel.o" : "kernel.so";
     std::vector<std::string> command{program_};
     command.insert(command.end(), own_flags_.begin(), own_flags_.end());
@@ -103,6 +108,11 @@ private:
     if (binary.empty()) {
       fail(errc::compile_failed,
            {"'", program_, "' reported success, but wrote no ", made, ". Is it a C compiler?"});
+    }
+    // The cache would keep it for good.
+    if (is_cut_elf(binary)) {
+      fail(errc::compile_failed,
+           {"'", program_, "' reported success, but its ", made, " is cut short. Try again"});
     }
     return binary;
   }

@@ -5,6 +5,7 @@
 
 #include <cstdarg>
 #include <cstdio>
+#include <new>
 #include <string>
 #include <string_view>
 
@@ -12,10 +13,7 @@ namespace berth::detail {
 
 /// A printf for the formats that the c kind writes. It takes no notice of the locale, and writes
 /// once, so that the lines of different threads do not mix.
-// NOLINTNEXTLINE(cert-dcl50-cpp): generated C calls it.
-inline int print_for_c(const char* format, ...) noexcept {
-  std::va_list values;
-  va_start(values, format);
+inline int print_listed(const char* format, std::va_list values) {
   std::string line;
   std::string_view rest = format;
   const auto takes = [&rest](std::string_view conversion) {
@@ -37,8 +35,22 @@ inline int print_for_c(const char* format, ...) noexcept {
       line += real_text(va_arg(values, double));
     }
   }
-  va_end(values);
   return static_cast<int>(std::fwrite(line.data(), 1, line.size(), stdout));
+}
+
+/// No exception can pass through C, so a line that there is no memory for is left out.
+// NOLINTNEXTLINE(cert-dcl50-cpp): generated C calls it.
+inline int print_for_c(const char* format, ...) noexcept {
+  std::va_list values;
+  va_start(values, format);
+  int written = 0;
+  try {
+    written = print_listed(format, values);
+  } catch (const std::bad_alloc&) {
+    written = -1;
+  }
+  va_end(values);
+  return written;
 }
 
 }  // namespace berth::detail

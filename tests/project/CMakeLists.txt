@@ -13,7 +13,8 @@ foreach(script folder_order top_level doc_excerpts doc_links doc_messages)
   add_script_test(project_${script} project ${script})
 endforeach()
 list(JOIN MPI_CXX_INCLUDE_DIRS "," mpi_headers)
-add_script_test(project_hostile_macros project hostile_macros -Dmpi_headers=${mpi_headers})
+add_script_test(project_hostile_macros project hostile_macros -Dmpi_headers=${mpi_headers}
+                -Dcuda_headers=${BERTH_CUDA_HEADERS} -Dpackages=${BERTH_PYTHON_PACKAGES})
 
 foreach(route installed fetched plain)
   add_script_test(project_consumer_${route} project consumer -Droute=${route}

@@ -90,7 +90,7 @@ double seconds_of_call(const berth::any_function& function, const berth::any_buf
   const clock_type::time_point start = clock_type::now();
   int calls = 0;
   for (; seconds_since(start) < 0.005; ++calls) {
-    function.into(arguments, results);
+    function.into(results, arguments);
     ex.wait();
   }
   return seconds_since(start) / calls;
@@ -211,13 +211,14 @@ void time_planning() {
     return step.op == berth::ops::operation::add;
   };
   const berth::graph::module code = tangle(1000);
-  for (const berth::grouping groups : {berth::grouping::largest, berth::grouping::every}) {
+  for (const berth::partition_grouping groups :
+       {berth::partition_grouping::largest, berth::partition_grouping::every}) {
     const clock_type::time_point start = clock_type::now();
     const berth::partition_plan plan =
         berth::partition(code, {.run = cost, .copy = [](int, int, std::uint64_t) { return 1.5; }},
                          {.targets = {{0}, {1}, {0, "external", takes}}, .grouping = groups});
     std::printf("planning 1,000 operations, %s: %.2f s, cost %.1f%s\n",
-                groups == berth::grouping::every ? "every group" : "largest groups",
+                groups == berth::partition_grouping::every ? "every group" : "largest groups",
                 seconds_since(start), plan.seconds, plan.is_optimal ? ", the least" : "");
   }
 }

@@ -146,7 +146,7 @@ std::span<const float> model::feed(std::span<const token> tokens, int position) 
     const berth::view<token, device> staged = own.tokens.slice(0, count);
     own.devices.write(part, staged);
     const berth::loaded_function<forward>& function = count == 1 ? own.step : own.prompt;
-    function.into(staged, own.positions.slice(position, position + count), own.logits);
+    function.into(own.logits, staged, own.positions.slice(position, position + count));
     tokens = tokens.subspan(part.size());
     position += count;
   }

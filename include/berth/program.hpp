@@ -2,7 +2,6 @@
 #pragma once
 
 #include <berth/program/compile.hpp>
-#include <berth/program/frontend.hpp>
 #include <berth/program/load.hpp>
 #include <berth/program/module.hpp>
 #include <berth/program/tensor_launch.hpp>

@@ -230,7 +230,7 @@ TEST_CASE("the kernels' IR is right for every pair of types") {
     ir::verify(kernel);
     launch_range range{4, {}, {}};
     for (std::size_t at = 0; at < 4; ++at) {
-      range.extents[at] = detail::count_parts(plan.form.result.extents[at], plan.steps[at]);
+      range.extents[at] = detail::divide_up(plan.form.result.extents[at], plan.steps[at]);
     }
     std::vector<host_argument> arguments;
     for (const auto* const form : {&plan.form.left, &plan.form.right, &plan.form.result}) {

@@ -25,7 +25,7 @@ TEST_CASE("the cases of with_numpy.py", "[.numpy]") {
        ++number) {
     INFO("case " << number << ": " << name);
     ops::operation op{};
-    while (op != ops::last_operation && ops::name_of(op) != name) {
+    while (op != berth::detail::last_operation && ops::name_of(op) != name) {
       op = static_cast<ops::operation>(static_cast<int>(op) + 1);
     }
     seen.insert(op);

@@ -119,7 +119,7 @@ TEST_CASE("a private function takes its sizes from each call") {
   };
   m.export_function("second", second, {.shapes = {{berth::dimension{"n", 10}}}});
   CHECK(!m.graph().functions[0].is_exported);
-  const graph::module flat = graph::run_frontend(m.graph());
+  const graph::module flat = berth::detail::run_frontend(m.graph());
   CHECK(flat.functions.size() == 1);
   CHECK(run(flat, {{1, 10, 100}}) == lists{{9}});
 }
@@ -136,7 +136,7 @@ TEST_CASE("state is read and updated in the order of the code, across calls too"
     advance();
     return std::vector{before, total.read()};
   });
-  const graph::module all = graph::run_frontend(m.graph());
+  const graph::module all = berth::detail::run_frontend(m.graph());
   berth::executor<eager_module::place> ex;
   eager_module running{ex, all};
   CHECK(lists_of(running.call("twice", {})) == lists{{100, 200}, {203, 430}});
@@ -173,7 +173,7 @@ TEST_CASE(
     return std::vector{out, cache, old, x};
   };
   m.export_function("f", body, {.shapes = {{n}, {}}});
-  const graph::module all = graph::run_frontend(m.graph());
+  const graph::module all = berth::detail::run_frontend(m.graph());
   CHECK(count_of(all.functions[0], node_kind::result) == 2);
   CHECK(run(all, {{1, 2}, {3}}) == lists{{22, 24}, {0, 0, 0, 1, 2}, {0, 0, 0, 0, 0}, {1, 2}});
 }
@@ -187,7 +187,7 @@ TEST_CASE("a toolchain holds for a part in line, or for an outlined function") {
     return ops::cos(outlined(inner));
   };
   m.export_function("f", body, {.shapes = {{4}}});
-  const graph::module kept = graph::run_frontend(m.graph());
+  const graph::module kept = berth::detail::run_frontend(m.graph());
   REQUIRE(kept.functions.size() == 2);
   CHECK(kept.functions[0].toolchain == "acme");
   CHECK(count_of(kept.functions[1], node_kind::call) == 1);
@@ -261,6 +261,23 @@ TEST_CASE("a function that is declared wrongly is refused, and leaves nothing be
           [&] { m.weight<float, berth::affinity<1, berth::cpu>>("v", shape{2}); });
   CHECK(m.graph().globals.size() == 1);
   CHECK(m.graph().devices.size() == 2);
+}
+
+TEST_CASE("a conversion to a placed type notes its backends, as a copy does") {
+  berth::module m;
+  m.export_function("f", [](const floats& x) -> tensor<float, gpu> { return -x; },
+                    {.shapes = {{4}}});
+  CHECK(to_string(m.graph()).starts_with("device @1 opencl\ndevice @1 reference\n"));
+  const auto on_another = [](const floats& x) -> tensor<float, berth::affinity<1, berth::cpu>> {
+    return x;
+  };
+  refused({"device 1 is cpu here"}, [&] { m.export_function("g", on_another, {.shapes = {{4}}}); });
+}
+
+TEST_CASE("a builder has no type for a value that it did not make") {
+  graph::module all;
+  const graph::builder out{all, "f"};
+  refused({"'f' has no value 0"}, [&] { return out.type_of(0); });
 }
 
 TEST_CASE("a tensor is of use only in its own function") {

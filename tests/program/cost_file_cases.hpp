@@ -1,10 +1,16 @@
 // The file in which the partitioner keeps costs.
 #pragma once
 
+#include <cstdlib>
+#include <map>
+#include <memory>
+#include <set>
 #include <string>
 
 #include "io/scratch.hpp"
 #include "program/partition_support.hpp"
+
+#include <berth/ir/parse.hpp>
 
 namespace test::partition {
 
@@ -31,6 +37,46 @@ TEST_CASE("costs are kept by target, and failures are not") {
   CHECK(folder.file_count() == 1);
   check_error(berth::errc::io_failed, {"Create its folder"},
               [&] { plan_with_file(folder.path("missing/costs"), 1); });
+}
+
+/// A softmax and then a kernel that negates, from and to device 0.
+inline graph::module softmax_and_kernel(const std::string& kernel_name) {
+  const std::string negation =
+      "rank 1\nparameter float 4 1\nindex int64 0 -1 0\nload float 0 0 0 %0\n"
+      "negate float 0 -1 0 %1\nstore float 0 0 0 %0 %2\n";
+  auto kernel =
+      std::make_shared<berth::ir::function>(berth::detail::canonical_parser{negation}.parse());
+  kernel->name = kernel_name;
+  graph::module code;
+  graph::builder made{code, "f"};
+  const value_id shares = made.apply(op::softmax, {made.parameter(floats({1024}), 0)});
+  made.finish({made.copy(made.kernel(kernel, {1024}, {shares})[0], graph::open, 0)});
+  return code;
+}
+
+TEST_CASE("the stored costs of version 1 are read whole, and spare every measurement") {
+  const char* const stored = std::getenv("STORED_COSTS");
+  REQUIRE(stored != nullptr);
+  std::map<std::string, std::multiset<double>> found;
+  for (const auto& [target, costs] : berth::detail::partitioning::read_costs(stored)) {
+    for (const auto& [key, cost] : costs) {
+      found[target].insert(cost.seconds);
+    }
+  }
+  CHECK(found == decltype(found){{"device 0", {1, 4}},
+                                 {"device 1", {1, 3}},
+                                 {"from device 0 to device 1", {0.25, 0.25}},
+                                 {"from device 1 to device 0", {0.25, 0.25}},
+                                 {"0: device 0; 1: device 1", {2.5e-6, 6, 6}}});
+
+  // The kernel had another name when it was measured.
+  const scratch_folder folder;
+  const partition_plan plan = berth::partition(
+      softmax_and_kernel("renamed"), flat_costs({99, 99}, 99),
+      {.targets = {{0}, {1}}, .cost_file = folder.put("costs", contents_of(stored))});
+  CHECK(plan.measurements == 0);
+  CHECK(outline(plan) == "copy@1 softmax@1 copy@0 kernel@0");
+  CHECK(plan.seconds == 2.5);
 }
 
 TEST_CASE("a file of costs may have been saved by any editor") {

@@ -1,8 +1,8 @@
 // What the cases of the frontend share.
 #pragma once
 
-#include <berth/program/frontend.hpp>
 #include <berth/program/module.hpp>
+#include <berth/program/passes/frontend.hpp>
 #include <berth/program/tensor_launch.hpp>
 #include <berth/program/tensor_ops.hpp>
 
@@ -61,7 +61,7 @@ inline lists run(const graph::module& all, const lists& arguments) {
 }
 
 inline graph::module after(const char* pipeline, const graph::module& all) {
-  graph::module made = graph::run_frontend(all, {.pipeline = pipeline});
+  graph::module made = berth::detail::run_frontend(all, {.pipeline = pipeline});
   graph::verify(made);
   return made;
 }

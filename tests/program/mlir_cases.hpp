@@ -97,7 +97,7 @@ TEST_CASE("a kernel is refused by its name and source line") {
 
 TEST_CASE("the samples have every operation") {
   const samples all;
-  for (int number = 0; number <= static_cast<int>(berth::ops::last_operation); ++number) {
+  for (int number = 0; number <= static_cast<int>(berth::detail::last_operation); ++number) {
     const auto is_it = [number](const berth::graph::node& step) {
       return step.kind == berth::graph::node_kind::operation && static_cast<int>(step.op) == number;
     };

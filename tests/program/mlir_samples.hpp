@@ -1,7 +1,7 @@
 // One module with every operation, and calls of it, for IREE to compile and run.
 #pragma once
 
-#include <berth/ops/rules.hpp>
+#include <berth/ops/shape_rules.hpp>
 #include <berth/program/builder.hpp>
 
 #include <algorithm>

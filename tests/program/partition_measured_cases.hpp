@@ -72,6 +72,11 @@ TEST_CASE("an external kind is measured on the devices that it serves") {
   CHECK(!has(outline(plan), "relu@0:only_abs"));
   CHECK(plan.single_targets[1].seconds < never);
   CHECK(plan.single_targets[1].seconds != plan.single_targets[0].seconds);
+
+  check_error(berth::errc::invalid_argument, {"no toolchain 'only_abz' for device 0", "only_abs"},
+              [&] {
+                (void)berth::partition<only_abs>(code, ex, {.targets = {{0}, {0, "only_abz"}}});
+              });
 }
 
 TEST_CASE("partitioning a random module changes none of its results") {

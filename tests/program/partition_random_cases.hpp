@@ -36,7 +36,7 @@ inline graph::module random_graph(std::mt19937& bits, int operations) {
   // So that both are used.
   unused.insert(values.begin(), values.begin() + 2);
   made.finish({unused.begin(), unused.end()});
-  return graph::run_frontend(code, {.pipeline = "fold,cse,dce"});
+  return berth::detail::run_frontend(code, {.pipeline = "fold,cse,dce"});
 }
 
 /// Two devices, of which 0 has an external toolchain too.
@@ -175,9 +175,10 @@ TEST_CASE("the search finds what brute force finds") {
     const graph::module code = random_graph(bits, 3 + round % 4);
     const random_costs costs{bits};
     const std::uint64_t room = 160 + bits() % 400;
-    const partition_plan plan = berth::partition(
-        code, costs.estimator(),
-        {.targets = costs.targets, .memory = {{1, room}}, .grouping = berth::grouping::every});
+    const partition_plan plan = berth::partition(code, costs.estimator(),
+                                                 {.targets = costs.targets,
+                                                  .memory = {{1, room}},
+                                                  .grouping = berth::partition_grouping::every});
     INFO("round " << round << "\n" << to_string(code) << plan.table());
     const double expected = brute_force{code.functions[0], costs, room}.best;
     INFO("expected " << expected);
@@ -201,7 +202,8 @@ TEST_CASE("two groups that would wait for each other are not both chosen") {
         all == std::vector{op::exp, op::add} || all == std::vector{op::sin, op::subtract};
     return is_cheap ? 1 : 10 * static_cast<double>(all.size());
   };
-  const berth::partition_options options{.targets = {{0}}, .grouping = berth::grouping::every};
+  const berth::partition_options options{.targets = {{0}},
+                                         .grouping = berth::partition_grouping::every};
   CHECK(berth::partition(code, {.run = cost}, options).seconds == 21);
 }
 

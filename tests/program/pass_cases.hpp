@@ -66,7 +66,7 @@ TEST_CASE("a slice that fits no caller's sizes is refused as it is inlined") {
   const auto f = m.define_function("five", five, {.shapes = {{berth::dimension{"k", 9}}}});
   m.export_function("g", [&] { return f(m.constant(shape{2}, list{1, 2})); });
   refused({"slice at " + line_after(-3), "from 0 to 5"},
-          [&] { return graph::run_frontend(m.graph()); });
+          [&] { return berth::detail::run_frontend(m.graph()); });
 }
 
 TEST_CASE("only equal values are merged") {
@@ -129,7 +129,7 @@ TEST_CASE("a group has no path out and back, one device, and at most 64 nodes") 
   const graph::module apart = module_of([](berth::module&, const floats& x, const floats&) {
     return std::vector{on(ops::abs(-on(ops::exp(-x), 0)), 1)};
   });
-  CHECK(groups_of(graph::run_frontend(apart)) == "1 1 2 2");
+  CHECK(groups_of(berth::detail::run_frontend(apart)) == "1 1 2 2");
 
   const graph::module longer = module_of([](berth::module&, const floats& x, const floats&) {
     floats sum = x;
@@ -146,14 +146,15 @@ TEST_CASE("what a backend lacks is decomposed on its device alone, or else named
     return std::vector{on(ops::relu(x), 0), on(ops::gelu(ops::relu(y)), 1)};
   });
   const std::string line = line_after(-2);
-  std::vector<graph::lack> lacks{{1, "acme", {operation::relu, operation::gelu}}};
-  const graph::module made = graph::run_frontend(all, {.lacks = lacks});
-  graph::verify_contract(made, lacks);
+  std::vector<berth::detail::lack> lacks{{1, "acme", {operation::relu, operation::gelu}}};
+  const graph::module made = berth::detail::run_frontend(all, {.lacks = lacks});
+  berth::detail::verify_contract(made, lacks);
   CHECK(operations_of(made.functions[0]) == "relu maximum multiply erf multiply add multiply");
 
   lacks[0].operations.push_back(operation::erf);
-  check_error(berth::errc::unsupported, {"gelu at " + line, "'acme' of device 1 lacks it"},
-              [&] { graph::verify_contract(graph::run_frontend(all, {.lacks = lacks}), lacks); });
+  check_error(berth::errc::unsupported, {"gelu at " + line, "'acme' of device 1 lacks it"}, [&] {
+    berth::detail::verify_contract(berth::detail::run_frontend(all, {.lacks = lacks}), lacks);
+  });
 }
 
 TEST_CASE("decomposed operations keep the bits of special values") {
@@ -175,9 +176,9 @@ TEST_CASE("decomposed operations keep the bits of special values") {
       operands = {out.cast(operands[0], type), out.cast(operands[1], type)};
       operands.resize(berth::detail::operand_count_of(op));
       out.finish({out.apply(op, operands)});
-      const std::vector<graph::lack> lacks{{0, "few", {op}}};
-      const graph::module parts = graph::run_frontend(all, {.lacks = lacks});
-      graph::verify_contract(parts, lacks);
+      const std::vector<berth::detail::lack> lacks{{0, "few", {op}}};
+      const graph::module parts = berth::detail::run_frontend(all, {.lacks = lacks});
+      berth::detail::verify_contract(parts, lacks);
       INFO(name_of(op) << " of " << name_of(type));
       CHECK(difference_of(eager_module{ex, parts}.call("f", arguments),
                           eager_module{ex, all}.call("f", arguments)) == std::string{});
@@ -193,7 +194,8 @@ TEST_CASE("a pipeline is names with commas, and debug output shows each stage") 
     berth::detail::append_listed(stages, {stage});
     last = text;
   };
-  const graph::module made = graph::run_frontend(all, {.pipeline = " cse, dce ", .debug = note});
+  const graph::module made =
+      berth::detail::run_frontend(all, {.pipeline = " cse, dce ", .debug = note});
   CHECK(stages == "input, cse, dce");
   CHECK(last == to_string(made));
   CHECK(to_string(after("", all)) == to_string(all));
@@ -210,7 +212,7 @@ TEST_CASE("the printer gives a line for each node") {
     total.update(ops::reduce_sum(x, axis<0>) * total.read());
   };
   m.export_function("f", body, {.shapes = {{berth::dimension{"n", 9}}}, .arg_device = {{0, 0}}});
-  graph::module all = graph::run_frontend(m.graph());
+  graph::module all = berth::detail::run_frontend(m.graph());
   CHECK(to_string(all).find("  # pass_cases.hpp:") != std::string::npos);
   for (const char* line :
        {"state 'total' : float[2] @1 = [1, 2.5]\n", "export 'f'  #",
@@ -229,8 +231,8 @@ TEST_CASE("the verifiers name what is wrong with a graph") {
   const graph::value_id x = out.parameter({berth::scalar_type::float32, {4}}, 0);
   const std::string line = line_after(1);
   out.finish({out.apply(operation::add, {x, out.global("w")})});
-  graph::plan_devices(sound);
-  graph::verify_contract(sound);
+  berth::detail::plan_devices(sound);
+  berth::detail::verify_contract(sound);
 
   using damage = void (*)(graph::function&);
   const std::pair<std::string, damage> faults[] = {
@@ -256,7 +258,7 @@ TEST_CASE("the verifiers name what is wrong with a graph") {
   for (const auto& fault : faults) {
     graph::module damaged = sound;
     fault.second(damaged.functions[0]);
-    refused({fault.first}, [&] { graph::verify_contract(damaged); });
+    refused({fault.first}, [&] { berth::detail::verify_contract(damaged); });
   }
 }
 
@@ -284,7 +286,7 @@ TEST_CASE("a damaged graph is refused, or else goes through every pass") {
       continue;
     }
     INFO("seed " << seed);
-    REQUIRE_NOTHROW(graph::verify_contract(graph::run_frontend(all)));
+    REQUIRE_NOTHROW(berth::detail::verify_contract(berth::detail::run_frontend(all)));
   }
   CHECK(refusals > 50);
 }

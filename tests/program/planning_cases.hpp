@@ -18,10 +18,10 @@ using body = floats (*)(const floats* x);
 
 inline graph::module planned(const berth::module& m) {
   graph::module all = m.graph();
-  graph::plan_devices(all, g);
-  graph::verify_contract(all);
+  berth::detail::plan_devices(all, g);
+  berth::detail::verify_contract(all);
   graph::module again = all;
-  graph::plan_devices(again, c);
+  berth::detail::plan_devices(again, c);
   CHECK(to_string(again) == to_string(all));
   return all;
 }
@@ -180,7 +180,7 @@ TEST_CASE("a chain of 100,000 additions goes through the whole frontend") {
     sum = out.apply(operation::add, {sum, x});
   }
   out.finish({out.on(sum, g)});
-  all = graph::run_frontend(std::move(all), {.default_ordinal = c});
+  all = berth::detail::run_frontend(std::move(all), {.default_ordinal = c});
   const graph::function& chain = all.functions[0];
   CHECK(chain.size() == length + 1);
   CHECK(std::all_of(chain.nodes.begin(), chain.nodes.end(),

@@ -52,7 +52,7 @@ TEST_CASE("random modules are planned completely, with no needless copy, and onc
     const graph::module all = random_module(seed, {.steps = 25, .devices = 3});
     const graph::module planned = after("plan-devices", all);
     INFO("seed " << seed << "\n" << to_string(planned));
-    graph::verify_contract(planned);
+    berth::detail::verify_contract(planned);
     for (const graph::function& whole : planned.functions) {
       REQUIRE(fault_in_plan(whole).empty());
       copies += count_of(whole, node_kind::copy);
@@ -63,8 +63,8 @@ TEST_CASE("random modules are planned completely, with no needless copy, and onc
     }
     REQUIRE(to_string(after("plan-devices", planned)) == to_string(planned));
 
-    const graph::module finished = graph::run_frontend(all);
-    graph::verify_contract(finished);
+    const graph::module finished = berth::detail::run_frontend(all);
+    berth::detail::verify_contract(finished);
     REQUIRE(finished.functions.size() == 1);
     REQUIRE(fault_in_plan(finished.functions[0]).empty());
     REQUIRE(fault_in_groups(finished.functions[0]).empty());
@@ -72,20 +72,20 @@ TEST_CASE("random modules are planned completely, with no needless copy, and onc
       if (step.kind == node_kind::operation) operations.insert(step.op);
     }
   }
-  CHECK(operations.size() == static_cast<std::size_t>(berth::ops::last_operation) + 1);
+  CHECK(operations.size() == static_cast<std::size_t>(berth::detail::last_operation) + 1);
   CHECK(copies > 500);
 }
 
 TEST_CASE("passes in any order change no bit of the results or the state") {
   using enum operation;
-  const graph::lack decomposable{graph::open,
-                                 "few",
-                                 {negate, invert, abs, ceil, relu, gelu, gelu_tanh, subtract,
-                                  not_equal, less_equal, softmax, layer_norm}};
+  const berth::detail::lack decomposable{graph::open,
+                                         "few",
+                                         {negate, invert, abs, ceil, relu, gelu, gelu_tanh,
+                                          subtract, not_equal, less_equal, softmax, layer_norm}};
   berth::executor<eager_module::place> ex;
   for (unsigned seed = 0; seed < 120; ++seed) {
     const graph::module all = random_module(seed, {.is_dynamic = seed % 3 != 0});
-    graph::frontend_options options{.lacks = {decomposable}};
+    berth::detail::frontend_options options{.lacks = {decomposable}};
     std::mt19937 bits{seed};
     if (seed % 2 == 1) options.pipeline = "fold";
     for (int i = 0; i < 6 && seed % 2 == 1; ++i) {
@@ -93,11 +93,11 @@ TEST_CASE("passes in any order change no bit of the results or the state") {
           options.pipeline,
           {",", berth::detail::pass_names[bits() % std::size(berth::detail::pass_names)]});
     }
-    const graph::module changed = graph::run_frontend(all, options);
+    const graph::module changed = berth::detail::run_frontend(all, options);
     INFO("seed " << seed << ", " << options.pipeline << "\n"
                  << to_string(all) << to_string(changed));
     graph::verify(changed);
-    if (seed % 2 == 0) graph::verify_contract(changed, options.lacks);
+    if (seed % 2 == 0) berth::detail::verify_contract(changed, options.lacks);
 
     eager_module before{ex, all};
     eager_module now{ex, changed};

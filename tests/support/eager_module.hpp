@@ -2,8 +2,8 @@
 #pragma once
 
 #include <berth/ops/matmul/shape.hpp>
-#include <berth/program/constants.hpp>
-#include <berth/program/origin.hpp>
+#include <berth/program/graph/constants.hpp>
+#include <berth/program/graph/origin.hpp>
 
 #include <algorithm>
 #include <cstddef>

@@ -190,7 +190,7 @@ private:
     if (!recipe_.operations.empty()) {
       return apply(*(recipe_.operations.begin() + below(std::ssize(recipe_.operations))), x);
     }
-    return apply(static_cast<operation>(below(static_cast<int>(berth::ops::last_operation) + 1)),
+    return apply(static_cast<operation>(below(static_cast<int>(berth::detail::last_operation) + 1)),
                  x);
   }
 

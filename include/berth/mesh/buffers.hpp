@@ -4,6 +4,7 @@
 #include <berth/mesh/distributed.hpp>
 #include <berth/runtime/view.hpp>
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
@@ -29,6 +30,13 @@ struct shard {
 };
 
 namespace detail {
+
+struct mesh_access {
+  template <class A>
+  static mesh_state& state_of(const mesh<A>& devices) {
+    return *devices.state_;
+  }
+};
 
 /// A mesh's buffer as a call holds it.
 template <class T, class A, int Rank, int Axis>
@@ -89,8 +97,8 @@ public:
 protected:
   mesh_buffer(const mesh<A>& devices, const berth::extent<Rank>& sizes, const sharding& how,
               bool is_zeroed)
-      : whole_(make_distributed(state_of(devices), packed_layout(sizes, sizeof(T)), Axis, how,
-                                is_zeroed)) {}
+      : whole_(make_distributed(mesh_access::state_of(devices), packed_layout(sizes, sizeof(T)),
+                                Axis, how, is_zeroed)) {}
 
 private:
   template <class Viewed>
@@ -147,6 +155,11 @@ public:
   /// Filled with zeros.
   sharded(const mesh<A>& devices, const extent<Rank>& sizes, const sharding& how = {})
       : sharded::mesh_buffer(devices, sizes, how, true) {}
+
+  // A template, so that `{}` still means a sharding.
+  template <std::same_as<uninitialized_t> Tag>
+  sharded(const mesh<A>& devices, const extent<Rank>& sizes, Tag)
+      : sharded::mesh_buffer(devices, sizes, {}, false) {}
 
   sharded(const mesh<A>& devices, const extent<Rank>& sizes, const sharding& how, uninitialized_t)
       : sharded::mesh_buffer(devices, sizes, how, false) {}

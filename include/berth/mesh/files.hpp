@@ -159,7 +159,7 @@ namespace io {
 template <Affinity A, MeshBuffer Source>
   requires Scalar<typename Source::value_type>
 void write_npy(const mesh<A>& devices, const std::string& path, const Source& source) {
-  detail::write_mesh_npy(state_of(devices), path,
+  detail::write_mesh_npy(detail::mesh_access::state_of(devices), path,
                          scalar_type_of<detail::canonical_t<typename Source::value_type>>,
                          operand_of(source).whole.get());
 }
@@ -168,7 +168,7 @@ void write_npy(const mesh<A>& devices, const std::string& path, const Source& so
 /// run.
 template <Affinity A>
 void check_npy_output(const mesh<A>& devices, const std::string& path) {
-  detail::from_first_rank(state_of(devices), [&] {
+  detail::from_first_rank(detail::mesh_access::state_of(devices), [&] {
     detail::check_writable(path);
     return "";
   });
@@ -177,7 +177,7 @@ void check_npy_output(const mesh<A>& devices, const std::string& path) {
 /// The shape of the array in rank 0's file, on every rank.
 template <Affinity A>
 [[nodiscard]] std::vector<std::int64_t> npy_shape(const mesh<A>& devices, const std::string& path) {
-  return detail::mesh_npy_shape(state_of(devices), path);
+  return detail::mesh_npy_shape(detail::mesh_access::state_of(devices), path);
 }
 
 /// The file must have the buffer's element type and extent. Waits.
@@ -185,7 +185,7 @@ template <Affinity A, MeshBuffer Destination>
   requires Scalar<typename Destination::value_type>
 void read_npy(const mesh<A>& devices, const std::string& path, Destination& destination) {
   detail::require_writable<typename detail::operand_for<Destination>::element_type>();
-  detail::read_mesh_npy(state_of(devices), path,
+  detail::read_mesh_npy(detail::mesh_access::state_of(devices), path,
                         scalar_type_of<detail::canonical_t<typename Destination::value_type>>,
                         operand_of(destination).whole.get());
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <berth/mesh/buffers.hpp>
+#include <berth/mesh/event.hpp>
 #include <berth/mesh/host_copies.hpp>
 #include <berth/mesh/typed_launch.hpp>
 #include <berth/runtime/executor.hpp>
@@ -217,9 +218,9 @@ public:
   /// Blocks until every device of every rank is done. Throws a failure that is not yet reported.
   void wait() const { state_->wait(); }
 
-  friend detail::mesh_state& state_of(const mesh& devices) { return *devices.state_; }
-
 private:
+  friend struct detail::mesh_access;
+
   template <class Op, class Kernel, class Range, class... Arguments>
   using launcher_for = typename detail::launcher_for_mesh<A, Op, Kernel, Range::rank,
                                                           detail::operand_for<Arguments>...>::type;
@@ -235,7 +236,9 @@ private:
       state_->devices.emplace_back(&detail::insider::device_for<A>(device));
     }
     if (state_->devices.empty()) {
-      detail::fail(errc::no_device, {"this executor has no device of the mesh's affinity"});
+      detail::fail(
+          errc::no_device,
+          {"this executor has no device of the mesh's affinity. Bind one, or give the mesh URIs"});
     }
     state_->join();
   }

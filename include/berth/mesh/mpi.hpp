@@ -3,6 +3,7 @@
 
 #include <berth/mesh.hpp>
 #include <berth/mesh/link.hpp>
+#include <berth/mesh/ranks.hpp>
 
 #include <mpi.h>
 

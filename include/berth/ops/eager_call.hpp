@@ -1,7 +1,7 @@
 // An eager operation whose types are erased, and the checks of its devices and shapes.
 #pragma once
 
-#include <berth/ops/rules.hpp>
+#include <berth/ops/shape_rules.hpp>
 #include <berth/runtime/buffer.hpp>
 
 #include <algorithm>

@@ -3,7 +3,7 @@
 
 #include <berth/kernel/cast.hpp>
 #include <berth/kernel/math.hpp>
-#include <berth/ops/rules.hpp>
+#include <berth/ops/element_rules.hpp>
 
 namespace berth::detail {
 

@@ -19,13 +19,12 @@ inline constexpr keep_axis_t keep_axis{};
 
 namespace berth::detail {
 
-using call_site = std::source_location;
-
 /// `To` is the result's element type, where it is not the operand's.
 template <ops::operation Op, class To = void>
 struct unary_function {
   template <class X>
-  [[nodiscard]] auto operator()(const X& x, call_site where = call_site::current()) const {
+  [[nodiscard]] auto operator()(
+      const X& x, std::source_location where = std::source_location::current()) const {
     return call(to_new{where}, x);
   }
 
@@ -55,8 +54,8 @@ private:
 template <ops::operation Op, bool Swapped = false>
 struct binary_function {
   template <class A, class B>
-  [[nodiscard]] auto operator()(const A& a, const B& b,
-                                call_site where = call_site::current()) const {
+  [[nodiscard]] auto operator()(
+      const A& a, const B& b, std::source_location where = std::source_location::current()) const {
     return call(to_new{where}, a, b);
   }
 
@@ -89,8 +88,9 @@ private:
 
 struct select_function {
   template <class Condition, class A, class B>
-  [[nodiscard]] auto operator()(const Condition& condition, const A& if_true, const B& if_false,
-                                call_site where = call_site::current()) const {
+  [[nodiscard]] auto operator()(
+      const Condition& condition, const A& if_true, const B& if_false,
+      std::source_location where = std::source_location::current()) const {
     return call(to_new{where}, condition, if_true, if_false);
   }
 
@@ -126,15 +126,17 @@ private:
 template <ops::operation Op>
 struct axis_function {
   template <class X, int Axis>
-  [[nodiscard]] auto operator()(const X& x, axis_t<Axis>,
-                                call_site where = call_site::current()) const {
+  [[nodiscard]] auto operator()(
+      const X& x, axis_t<Axis>,
+      std::source_location where = std::source_location::current()) const {
     return call < Axis, is_reduction(Op) ? 1 : 0 > (to_new{where}, x);
   }
 
   template <class X, int Axis>
     requires(is_reduction(Op))
-  [[nodiscard]] auto operator()(const X& x, axis_t<Axis>, ops::keep_axis_t,
-                                call_site where = call_site::current()) const {
+  [[nodiscard]] auto operator()(
+      const X& x, axis_t<Axis>, ops::keep_axis_t,
+      std::source_location where = std::source_location::current()) const {
     return call<Axis, 0>(to_new{where}, x);
   }
 
@@ -163,9 +165,9 @@ struct layer_norm_function {
   static constexpr double usual_epsilon = 1e-5;
 
   template <class X, class Scale, class Bias>
-  [[nodiscard]] auto operator()(const X& x, const Scale& scale, const Bias& bias,
-                                double epsilon = usual_epsilon,
-                                call_site where = call_site::current()) const {
+  [[nodiscard]] auto operator()(
+      const X& x, const Scale& scale, const Bias& bias, double epsilon = usual_epsilon,
+      std::source_location where = std::source_location::current()) const {
     return call(to_new{where}, x, scale, bias, epsilon);
   }
 
@@ -197,8 +199,9 @@ private:
 
 struct gather_function {
   template <class Table, class Indices, int Axis = 0>
-  [[nodiscard]] auto operator()(const Table& table, const Indices& indices, axis_t<Axis> = {},
-                                call_site where = call_site::current()) const {
+  [[nodiscard]] auto operator()(
+      const Table& table, const Indices& indices, axis_t<Axis> = {},
+      std::source_location where = std::source_location::current()) const {
     return call<Axis>(to_new{where}, table, indices);
   }
 

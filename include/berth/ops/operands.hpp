@@ -1,7 +1,7 @@
 // What the types of an operation's operands say, and the mistakes that they show.
 #pragma once
 
-#include <berth/ops/rules.hpp>
+#include <berth/ops/element_rules.hpp>
 
 #include <source_location>
 #include <type_traits>

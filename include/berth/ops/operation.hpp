@@ -6,7 +6,7 @@
 
 namespace berth::ops {
 
-/// Files hold the names and not the numbers.
+/// Later releases may add operations anywhere, so keep their names and never their numbers.
 enum class operation : std::uint8_t {
   // Element by element. The operands broadcast as NumPy's do.
   negate,
@@ -64,7 +64,15 @@ enum class operation : std::uint8_t {
   matmul,
 };
 
-inline constexpr operation last_operation = operation::matmul;
+}  // namespace berth::ops
+
+namespace berth::detail {
+
+inline constexpr ops::operation last_operation = ops::operation::matmul;
+
+}  // namespace berth::detail
+
+namespace berth::ops {
 
 constexpr bool is_elementwise(operation op) {
   return op <= operation::select;
@@ -80,7 +88,7 @@ constexpr std::string_view name_of(operation op) {
       "less",     "less_equal",  "select", "broadcast",  "reshape",    "transpose",
       "slice",    "concatenate", "gather", "reduce_sum", "reduce_min", "reduce_max",
       "argmin",   "argmax",      "scan",   "softmax",    "layer_norm", "matmul"};
-  static_assert(sizeof names / sizeof *names == static_cast<int>(last_operation) + 1);
+  static_assert(sizeof names / sizeof *names == static_cast<int>(detail::last_operation) + 1);
   return names[static_cast<int>(op)];
 }
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <berth/core/reduction.hpp>
-#include <berth/ops/rules.hpp>
+#include <berth/ops/shape_rules.hpp>
 
 #include <cstddef>
 #include <cstdint>

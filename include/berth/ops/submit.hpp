@@ -2,6 +2,7 @@
 #pragma once
 
 #include <berth/ops/eager_call.hpp>
+#include <berth/ops/nothing.hpp>
 #include <berth/ops/plan.hpp>
 #include <berth/runtime/launch.hpp>
 
@@ -151,16 +152,9 @@ inline bool can_write_directly(const eager_call& call, const region& to) {
   });
 }
 
-/// A position after the device's earlier work, for an operation that has nothing to do.
-inline event skip_eagerly(device_state& device) {
-  device.line.refuse_if_inherited();
-  const bool is_recorded = device.is_recorded({submission::sort::launch, nullptr, 0});
-  return event{is_recorded ? device.recorded() : mark(device)};
-}
-
 /// The operands are checked, and `to` has their result's shape.
 inline event launch_operation(const eager_call& call, const region& to) {
-  if (to.view.size() == 0) return skip_eagerly(*to.memory->device);
+  if (to.view.size() == 0) return submit_nothing(*to.memory->device);
   if (is_elementwise(call.op)) return launch_elementwise(call.kernels[0], call.operands, to);
   return launch_along_axis(call, to);
 }

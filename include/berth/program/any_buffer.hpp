@@ -14,7 +14,12 @@
 #include <vector>
 
 namespace berth {
+
+class any_buffer;
+
 namespace detail::loading {
+
+inline given_value given_by(const any_buffer& value);
 
 /// Whether a buffer of this device could have the affinity.
 template <Affinity A>
@@ -101,18 +106,13 @@ public:
     if (!View::is_strided && !detail::is_contiguous(region_.view)) fault = "no strides";
     if (fault == nullptr) return detail::insider::make<View>(region_);
     detail::fail(errc::invalid_argument,
-                 {"a buffer of ", given_by(*this).to_string(), " on ", device.name,
+                 {"a buffer of ", detail::loading::given_by(*this).to_string(), " on ", device.name,
                   " cannot be seen as a view with ", fault, ". Ask for its own type"});
-  }
-
-  /// For the library's own use.
-  friend detail::loading::given_value given_by(const any_buffer& value) {
-    const auto rank = static_cast<std::size_t>(value.rank_);
-    return {value.type_, {value.region_.view.extents.data(), rank}, &value.region_};
   }
 
 private:
   friend struct detail::insider;
+  friend detail::loading::given_value detail::loading::given_by(const any_buffer&);
 
   any_buffer(detail::insider, detail::region elements, scalar_type type, int rank)
       : region_(std::move(elements)), type_(type), rank_(rank) {}
@@ -133,5 +133,10 @@ private:
   int rank_;
   bool is_const_ = false;
 };
+
+inline detail::loading::given_value detail::loading::given_by(const any_buffer& value) {
+  const auto rank = static_cast<std::size_t>(value.rank_);
+  return {value.type_, {value.region_.view.extents.data(), rank}, &value.region_};
+}
 
 }  // namespace berth

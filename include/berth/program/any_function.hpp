@@ -44,9 +44,9 @@ public:
     return results;
   }
 
-  /// Submits a call that writes its results into these.
-  event into(const std::vector<any_buffer>& arguments,
-             const std::vector<any_buffer>& results) const {
+  /// Submits a call that writes its results into those given first.
+  event into(const std::vector<any_buffer>& results,
+             const std::vector<any_buffer>& arguments) const {
     for (std::size_t index = 0; index < results.size(); ++index) {
       if (!results[index].is_const()) continue;
       state_->sizes.refuse({"the view for result ", index + 1,
@@ -93,7 +93,7 @@ private:
     std::vector<detail::loading::given_value> values;
     values.reserve(all.size());
     for (const any_buffer& each : all) {
-      values.push_back(given_by(each));
+      values.push_back(detail::loading::given_by(each));
     }
     return values;
   }

@@ -1,9 +1,9 @@
 // Makes a function of a graph from types that are known only at run time.
 #pragma once
 
-#include <berth/program/constants.hpp>
-#include <berth/program/node_rules.hpp>
-#include <berth/program/splice.hpp>
+#include <berth/program/graph/constants.hpp>
+#include <berth/program/graph/node_rules.hpp>
+#include <berth/program/graph/splice.hpp>
 
 #include <cstddef>
 #include <memory>
@@ -39,7 +39,10 @@ public:
   [[nodiscard]] const function& so_far() const { return made_; }
 
   /// The reference lasts until the next node is made.
-  [[nodiscard]] const tensor_type& type_of(value_id id) const { return made_[id].type; }
+  [[nodiscard]] const tensor_type& type_of(value_id id) const {
+    check_value(id, made_.where);
+    return made_[id].type;
+  }
 
   /// Parameters come before all other nodes.
   value_id parameter(tensor_type type, int ordinal = open, call_site where = {}) {

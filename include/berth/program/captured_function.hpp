@@ -15,6 +15,8 @@
 
 namespace berth {
 
+class module;
+
 struct function_options {
   /// One for each parameter, as in `{{n, 4}, {n}, {}}`.
   std::vector<std::vector<dimension>> shapes{};
@@ -187,9 +189,6 @@ class captured_function {
 public:
   captured_function() = default;
 
-  captured_function(std::shared_ptr<detail::capture> owner, std::string name)
-      : owner_(std::move(owner)), name_(std::move(name)) {}
-
   Returned operator()(
       const tensor<typename Parameters::value_type, unplaced, Parameters::rank>&... arguments,
       graph::call_site where = {}) const {
@@ -202,6 +201,11 @@ public:
   }
 
 private:
+  friend class module;
+
+  captured_function(std::shared_ptr<detail::capture> owner, std::string name)
+      : owner_(std::move(owner)), name_(std::move(name)) {}
+
   std::shared_ptr<detail::capture> owner_;
   std::string name_;
 };
@@ -239,7 +243,7 @@ struct body_types<std::function<Returned(Parameters...)>> {
   template <class X>
   static declared_parameter describe() {
     return {scalar_type_of<typename X::value_type>, X::rank,
-            device_of_type<typename X::affinity>()};
+            device_of_type<typename X::affinity_type>()};
   }
 };
 

@@ -4,6 +4,7 @@
 #include <berth/program/backend/pipeline.hpp>
 #include <berth/program/compile_options.hpp>
 #include <berth/program/compiled_module.hpp>
+#include <berth/program/graph/graph_of.hpp>
 #include <berth/program/rewrite.hpp>
 #include <berth/runtime/executor.hpp>
 #include <berth/target/parse.hpp>
@@ -15,11 +16,6 @@
 
 namespace berth {
 namespace detail {
-
-template <class M>
-concept compilable = std::same_as<M, graph::module> || requires(const M& captured) {
-  { captured.graph() } -> std::convertible_to<const graph::module&>;
-};
 
 BERTH_DETAIL_COLD inline virtual_device virtual_device_of(const device_state& device) {
   target wanted = device.info.target;
@@ -33,19 +29,16 @@ BERTH_DETAIL_COLD inline virtual_device virtual_device_of(const device_state& de
 
 /// Takes a `berth::module` or a `graph::module`. `Own` are the kinds from outside the library whose
 /// generators it may run. It needs the targets' compilers, and no device.
-template <Kind... Own, detail::compilable Module>
+template <Kind... Own, detail::has_graph Module>
 [[nodiscard]] compiled_module compile(const Module& captured, const compile_options& options = {}) {
-  if constexpr (std::is_same_v<Module, graph::module>) {
-    constexpr std::array<detail::compiled::generator, sizeof...(Own)> own{
-        detail::compiled::generator_of<Own>()...};
-    return compiled_module{detail::compiled::build_program(captured, options, own)};
-  } else {
-    return berth::compile<Own...>(captured.graph(), options);
-  }
+  constexpr std::array<detail::compiled::generator, sizeof...(Own)> own{
+      detail::compiled::generator_of<Own>()...};
+  return detail::compiled::module_of(
+      detail::compiled::build_program(detail::graph_of(captured), options, own));
 }
 
 /// For the devices that the executor has bound, and for the options' targets as well.
-template <Kind... Own, detail::compilable Module, Affinity First, Affinity... Others>
+template <Kind... Own, detail::has_graph Module, Affinity First, Affinity... Others>
 [[nodiscard]] compiled_module compile(const Module& captured, const executor<First, Others...>& ex,
                                       compile_options options = {}) {
   for (const detail::bound_device& bound : detail::insider::devices_of(ex)) {

@@ -52,7 +52,7 @@ public:
                    {"'", global, "' cannot be read into const elements. Pass a view that is not"});
     }
     const turn own{*state_};
-    return state_->memory.read_into(global, given_by(destination));
+    return state_->memory.read_into(global, detail::loading::given_by(destination));
   }
 
   event write(const std::string& state, const io::array& values) const {
@@ -63,7 +63,7 @@ public:
 
   event write(const std::string& state, const any_buffer& values) const {
     const turn own{*state_};
-    return state_->memory.write_state(state, given_by(values), nullptr);
+    return state_->memory.write_state(state, detail::loading::given_by(values), nullptr);
   }
 
   /// All state holds again what it did after the load.
@@ -108,7 +108,7 @@ loaded_module load_on(const compiled_module& code, const std::vector<offered_dev
 /// That of all the module's functions, if they have one and the same.
 inline int sole_ordinal(const compiled_module& code, int otherwise) {
   std::set<int> used;
-  for (const compiled::function& each : program_of(code)->functions) {
+  for (const compiled::function& each : compiled::program_of(code)->functions) {
     used.merge(ordinals_of(each));
   }
   return used.size() == 1 ? *used.begin() : otherwise;

@@ -95,9 +95,9 @@ class typed_calls<Self, std::tuple<Results...>, Parameters...> {
                 "tensor of rank 0. Put host data in a buffer first.");
 
 public:
-  /// Submits a call that writes its results into views. They follow the arguments, and may overlap
-  /// them.
-  event into(const Parameters&... arguments, const view_for<Results>&... results) const {
+  /// Submits a call that writes its results into views. They come first, as in every `into`, and
+  /// may overlap the arguments.
+  event into(const view_for<Results>&... results, const Parameters&... arguments) const {
     const std::array<given_value, sizeof...(Parameters)> inputs{given(arguments)...};
     const std::array<given_value, sizeof...(Results)> outputs{given(results)...};
     return self().call({inputs, outputs});

@@ -1,8 +1,9 @@
 // A module as MLIR text, which IREE compiles. docs/mlir.md says what becomes of each part.
 #pragma once
 
-#include <berth/program/frontend.hpp>
+#include <berth/program/graph/graph_of.hpp>
 #include <berth/program/mlir/function.hpp>
+#include <berth/program/passes/frontend.hpp>
 
 #include <algorithm>
 #include <concepts>
@@ -26,10 +27,11 @@ inline std::string global_line(const graph::module& all, const graph::global& ea
   const std::string place = is_placed && each.ordinal != graph::open
                                 ? text({" {stream.affinity = ", promise(each.ordinal), "}"})
                                 : "";
-  const std::string contents = each.data || each.is_state
-                                   ? dense(each.data.get(), each.type)
-                                   : text({"#flow.parameter.named<\"model\"::", quoted(each.name),
-                                           "> : ", spelling(each.type)});
+  const std::string contents =
+      each.data || each.is_state
+          ? dense(each.data.get(), each.type)
+          : text({"#flow.parameter.named<\"model\"::", string_literal(each.name),
+                  "> : ", spelling(each.type)});
   return text({"  util.global private ", each.is_state ? "mutable " : "",
                global_symbol(all, each.name), place, " = ", contents, "\n"});
 }
@@ -38,7 +40,7 @@ inline std::string global_line(const graph::module& all, const graph::global& ea
 
 BERTH_DETAIL_ROOT std::string mlir_text(const graph::module& given) {
   const bool is_placed = mlir::names_a_device(given);
-  const graph::module planned = graph::run_frontend(given, {.pipeline = "plan-devices"});
+  const graph::module planned = run_frontend(given, {.pipeline = "plan-devices"});
   std::string out = "module @module {\n";
   for (const graph::global& each : planned.globals) {
     out += mlir::global_line(planned, each, is_placed);
@@ -52,17 +54,11 @@ BERTH_DETAIL_ROOT std::string mlir_text(const graph::module& given) {
 
 }  // namespace detail
 
-/// Throws `errc::unsupported`, with its name and source line, for a kernel of the user's own.
-template <std::same_as<graph::module> Graph>
-std::string export_mlir(const Graph& captured) {
-  return detail::mlir_text(captured);
-}
-
-/// The same, for a `berth::module`.
-template <class Module>
-  requires requires(const Module& m) { graph::module{m.graph()}; }
+/// Takes a `berth::module` or a `graph::module`. Throws `errc::unsupported`, with its name and
+/// source line, for a kernel of the user's own.
+template <detail::has_graph Module>
 std::string export_mlir(const Module& captured) {
-  return detail::mlir_text(captured.graph());
+  return detail::mlir_text(detail::graph_of(captured));
 }
 
 }  // namespace berth

@@ -4,6 +4,7 @@
 #include <berth/program/captured_function.hpp>
 
 #include <algorithm>
+#include <concepts>
 #include <memory>
 #include <ranges>
 #include <string>
@@ -18,9 +19,6 @@ class state {
 public:
   state() = default;
 
-  state(std::shared_ptr<detail::capture> owner, std::string name)
-      : owner_(std::move(owner)), name_(std::move(name)) {}
-
   /// What the latest `update` gave it, in this call or an earlier one.
   [[nodiscard]] tensor<T, unplaced, Rank> read(graph::call_site where = {}) const {
     const detail::capture_step step{owner_, where};
@@ -34,11 +32,32 @@ public:
   }
 
 private:
+  friend class module;
+
+  state(std::shared_ptr<detail::capture> owner, std::string name)
+      : owner_(std::move(owner)), name_(std::move(name)) {}
+
   std::shared_ptr<detail::capture> owner_;
   std::string name_;
 };
 
 namespace detail {
+
+/// An int, but not one that a float would silently become: `state(name, shape, 0.5F)` looks as if
+/// it gave a first value.
+struct given_ordinal {
+  template <std::integral Integer>
+  given_ordinal(Integer number) : value(static_cast<int>(number)) {}
+
+  template <std::floating_point Real>
+  given_ordinal(Real) {
+    static_assert(never<Real>,
+                  "berth: a number after a global's shape is its device's ordinal. Give its "
+                  "elements as a range, such as a std::vector.");
+  }
+
+  int value = graph::open;
+};
 
 template <class Range, class T>
 concept range_of_elements =
@@ -48,14 +67,12 @@ template <Scalar T, range_of_elements<T> Range>
 io::array array_of(const std::vector<dimension>& sizes, const Range& elements,
                    graph::call_site where) {
   const tensor_type type{scalar_type_of<T>, sizes};
-  const bool is_fixed = std::ranges::all_of(sizes, &dimension::is_fixed);
-  if (!is_fixed || type.size() != dimension{std::ranges::size(elements)}) {
-    fail(errc::invalid_argument, {"at ", graph::to_string(where), ": ", std::ranges::size(elements),
-                                  " elements do not make a ", type.to_string()});
+  if (!are_fixed(sizes) || type.size() != dimension{std::ranges::size(elements)}) {
+    fail(errc::invalid_argument,
+         {"at ", graph::to_string(where), ": ", std::ranges::size(elements),
+          " elements do not make a ", type.to_string(), ". Give as many as the shape holds"});
   }
-  std::vector<std::int64_t> fixed(sizes.size());
-  std::ranges::transform(sizes, fixed.begin(), &dimension::most);
-  io::array made{type.element, std::move(fixed)};
+  io::array made{type.element, most_of(sizes)};
   std::ranges::copy(elements, made.values<T>().begin());
   return made;
 }
@@ -87,15 +104,16 @@ public:
   /// Its elements are bound by name at load. All the module's functions can use the tensor.
   template <Scalar T, Placement A = unplaced, int Rank>
   tensor<T, A, Rank> weight(const std::string& name, const shape<Rank>& sizes,
-                            int ordinal = graph::open, graph::call_site where = {}) {
-    add_global<A>({name, {scalar_type_of<T>, sizes.sizes()}, ordinal, false, {}}, where);
+                            detail::given_ordinal ordinal = graph::open,
+                            graph::call_site where = {}) {
+    add_global<A>({name, {scalar_type_of<T>, sizes.sizes()}, ordinal.value, false, {}}, where);
     return detail::tensor_access::make<tensor<T, A, Rank>>({shared_, 0, 0, name, sizes.sizes()});
   }
 
   /// With elements, in row-major order, which the module keeps.
   template <Scalar T, Placement A = unplaced, int Rank, detail::range_of_elements<T> Range>
   tensor<T, A, Rank> weight(const std::string& name, const shape<Rank>& sizes,
-                            const Range& elements, int ordinal = graph::open,
+                            const Range& elements, detail::given_ordinal ordinal = graph::open,
                             graph::call_site where = {}) {
     auto data = std::make_shared<io::array>(detail::array_of<T>(sizes.sizes(), elements, where));
     tensor<T, A, Rank> made = weight<T, A>(name, sizes, ordinal, where);
@@ -106,15 +124,16 @@ public:
   /// It begins as zeros.
   template <Scalar T, Placement A = unplaced, int Rank>
   berth::state<T, A, Rank> state(const std::string& name, const shape<Rank>& sizes,
-                                 int ordinal = graph::open, graph::call_site where = {}) {
-    add_global<A>({name, {scalar_type_of<T>, sizes.sizes()}, ordinal, true, {}}, where);
+                                 detail::given_ordinal ordinal = graph::open,
+                                 graph::call_site where = {}) {
+    add_global<A>({name, {scalar_type_of<T>, sizes.sizes()}, ordinal.value, true, {}}, where);
     return {shared_, name};
   }
 
   /// It begins as `elements`.
   template <Scalar T, Placement A = unplaced, int Rank, detail::range_of_elements<T> Range>
   berth::state<T, A, Rank> state(const std::string& name, const shape<Rank>& sizes,
-                                 const Range& elements, int ordinal = graph::open,
+                                 const Range& elements, detail::given_ordinal ordinal = graph::open,
                                  graph::call_site where = {}) {
     auto data = std::make_shared<io::array>(detail::array_of<T>(sizes.sizes(), elements, where));
     berth::state<T, A, Rank> made = state<T, A>(name, sizes, ordinal, where);

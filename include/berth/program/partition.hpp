@@ -37,30 +37,26 @@ std::vector<const kind_description*> descriptions(std::tuple<Kinds*...>) {
 
 /// With the costs that an estimator gives. It needs no device. Takes a `berth::module` or a
 /// `graph::module`, and keeps what that has placed. Throws `errc::out_of_memory` if no plan fits.
-template <detail::compilable Module>
+template <detail::has_graph Module>
 [[nodiscard]] partition_plan partition(const Module& captured, const cost_estimator& estimator,
                                        const partition_options& options) {
-  if constexpr (std::is_same_v<Module, graph::module>) {
-    return detail::plan_partition(captured, options, estimator);
-  } else {
-    return detail::plan_partition(captured.graph(), options, estimator);
-  }
+  return detail::plan_partition(detail::graph_of(captured), options, estimator);
 }
 
 /// With costs measured on the executor's devices, which should be idle. `Own` are the kinds that
 /// `compile` would be given, and the libraries that `load` would.
-template <class... Own, detail::compilable Module, Affinity First, Affinity... Others>
+template <class... Own, detail::has_graph Module, Affinity First, Affinity... Others>
 [[nodiscard]] partition_plan partition(const Module& captured, const executor<First, Others...>& ex,
                                        partition_options options = {},
                                        const compile_options& compiling = {}) {
   using namespace detail::partitioning;
   ex.wait();
   const test_bench bench = bench_for<Own...>(ex, compiling, kinds_among<Own...>{});
-  if (options.targets.empty()) {
-    options.targets = detail::usual_targets(bench, detail::claims_of<Own...>(),
-                                            descriptions(kinds_among<Own...>{}));
-  }
+  const std::span<const detail::claim> claims = detail::claims_of<Own...>();
+  const auto own_kinds = descriptions(kinds_among<Own...>{});
+  if (options.targets.empty()) options.targets = detail::usual_targets(bench, claims, own_kinds);
   for (const partition_target& each : options.targets) {
+    detail::check_toolchain(bench, each, claims, own_kinds);
     const std::uint64_t bytes = bench.device(each.ordinal).info.memory_bytes;
     if (bytes != 0) options.memory.try_emplace(each.ordinal, bytes);
   }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <berth/program/builder.hpp>
-#include <berth/program/splice.hpp>
+#include <berth/program/graph/splice.hpp>
 
 #include <functional>
 #include <optional>
@@ -24,7 +24,7 @@ BERTH_DETAIL_COLD inline void rewrite(function& whole, const rewrite_rule& rule)
   detail::value_map now{whole};
   for (value_id id = 0; id < whole.size(); ++id) {
     node old = whole[id];
-    module none;
+    graph::module none;
     builder out{none, whole.name};
     std::vector<value_id> operands;
     std::optional<value_id> found;

@@ -75,11 +75,6 @@ struct step {
   int replaces = 0;
 };
 
-struct placed_type {
-  tensor_type type;
-  int ordinal = 0;
-};
-
 /// The steps run in their order. Any may turn out to be empty.
 struct function {
   std::string name;

@@ -25,7 +25,8 @@ public:
   /// Throws if there is no such axis.
   [[nodiscard]] const dimension& operator[](int along) const {
     if (along < 0 || along >= Rank) {
-      detail::fail(errc::invalid_argument, {"there is no axis ", along, " at rank ", Rank});
+      detail::fail(errc::invalid_argument,
+                   {"a shape of rank ", Rank, " has no axis ", along, ". Axes count from 0"});
     }
     return sizes_[static_cast<std::size_t>(along)];
   }

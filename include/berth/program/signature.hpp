@@ -10,9 +10,6 @@
 
 namespace berth {
 
-/// A `tensor_type type`, and the `int ordinal` of its device.
-using placed_type = detail::compiled::placed_type;
-
 struct function_signature {
   std::string name;
   std::vector<placed_type> parameters;
@@ -55,7 +52,7 @@ inline function_signature signature_of(const compiled::function& source) {
 /// The exported functions, in the order of their capture.
 inline std::vector<function_signature> functions_of(const compiled_module& code) {
   std::vector<function_signature> all;
-  for (const detail::compiled::function& each : program_of(code)->functions) {
+  for (const detail::compiled::function& each : detail::compiled::program_of(code)->functions) {
     all.push_back(detail::loading::signature_of(each));
   }
   return all;

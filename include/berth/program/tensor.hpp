@@ -2,9 +2,10 @@
 #pragma once
 
 #include <berth/core/affinity.hpp>
-#include <berth/program/capture.hpp>
+#include <berth/program/capture/capture.hpp>
+#include <berth/program/capture/device_hints.hpp>
+#include <berth/program/capture/tensor_operators.hpp>
 #include <berth/program/shape.hpp>
-#include <berth/program/tensor_operators.hpp>
 
 #include <cstddef>
 #include <type_traits>
@@ -14,13 +15,16 @@ namespace berth {
 
 /// Stands for elements, and has none: so a captured function is right for every input. Copies
 /// stand for the same value, and assigning to one leaves the others as they were.
-template <Scalar T, Placement A, int Rank>
+template <class T, Placement A, int Rank>
 class tensor : detail::tensor_operators<tensor<T, A, Rank>> {
+  static_assert(Scalar<T>,
+                "berth: a tensor's elements are numbers, with no const. Give each member of a "
+                "struct a tensor of its own.");
   static_assert(Rank >= 0 && Rank <= max_rank, "berth: a tensor's rank is from 0 to 4.");
 
 public:
   using value_type = T;
-  using affinity = A;
+  using affinity_type = A;
   static constexpr int rank = Rank;
 
   /// It can only be assigned to.
@@ -37,6 +41,7 @@ public:
       const detail::capture_step step{handle_.owner, where};
       handle_ =
           step.handle(step.builder().copy(step.value(handle_), A::ordinal, A::ordinal, where));
+      detail::note_device<A>(*this, where);
     }
   }
 
@@ -50,8 +55,9 @@ public:
   [[nodiscard]] dimension extent(int along, graph::call_site where = {}) const {
     const detail::capture_step is_assigned{handle_.owner, where};
     if (along < 0 || along >= Rank) {
-      detail::fail(errc::invalid_argument, {"extent at ", graph::to_string(where),
-                                            ": there is no axis ", along, " at rank ", Rank});
+      detail::fail(errc::invalid_argument,
+                   {"extent at ", graph::to_string(where), ": there is no axis ", along,
+                    " at rank ", Rank, ". Axes count from 0"});
     }
     return handle_.shape[static_cast<std::size_t>(along)];
   }

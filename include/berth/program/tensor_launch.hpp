@@ -14,6 +14,12 @@ namespace berth {
 namespace detail {
 
 template <class X>
+inline constexpr bool is_shape = false;
+
+template <int Rank>
+inline constexpr bool is_shape<shape<Rank>> = Rank > 0;
+
+template <class X>
 consteval auto classify_captured_argument() {
   using plain = std::remove_cvref_t<X>;
   if constexpr (std::is_same_v<plain, dimension>) {
@@ -81,6 +87,10 @@ void capture_launch(const Kernel& code, const with_site<const shape<Rank>>& rang
     static_assert(never<Kernel>, "berth: a launch in a captured function needs a tensor.");
   } else if constexpr (!types::template is_callable<symbols>) {
     rules::enforce(rules::arguments_match<never<Kernel>>{});
+  } else if constexpr (result_count<typename types::template returned<symbols>> > 0) {
+    static_assert(never<Kernel>,
+                  "berth: a kernel in a captured function returns nothing. Write its values to a "
+                  "tensor, and reduce that with berth::ops.");
   } else {
     auto traced = std::make_shared<ir::function>();
     traced->name = code.name();
@@ -134,6 +144,14 @@ template <class Body, bool Exact, class... Arguments>
 void launch(const kernel<Body, Exact>& code, detail::with_site<const shape<4>> range,
             Arguments&&... arguments) {
   detail::capture_launch(code, range, std::forward<Arguments>(arguments)...);
+}
+
+template <class Body, bool Exact, class Range, class... Arguments>
+  requires(!detail::is_shape<Range>)
+void launch(const kernel<Body, Exact>&, const Range&, Arguments&&...) {
+  static_assert(detail::never<Range>,
+                "berth: in a captured function, a launch's range is a berth::shape, such as "
+                "x.extent(). It has no origin: pass that as an argument, and add it to the index.");
 }
 
 }  // namespace berth

@@ -26,7 +26,7 @@ struct tensor_type {
     return count;
   }
 
-  /// Such as "float32[n, 4]".
+  /// Such as "float[n, 4]".
   [[nodiscard]] std::string to_string() const {
     std::string sizes;
     for (const dimension& axis : shape) {
@@ -36,6 +36,12 @@ struct tensor_type {
   }
 
   friend bool operator==(const tensor_type&, const tensor_type&) = default;
+};
+
+/// A parameter or a result of a compiled function.
+struct placed_type {
+  tensor_type type;
+  int ordinal = 0;
 };
 
 }  // namespace berth

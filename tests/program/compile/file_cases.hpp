@@ -86,6 +86,53 @@ TEST_CASE("the stored file of version 1 still runs") {
   REQUIRE(program_of(stored)->units.at(0).target == "opencl");
 }
 
+// It has what the first lacks: native code for x86-64, lowered groups, quotients, a kind that
+// generates at load, a weight that binds by name, state with elements, and offers with options.
+TEST_CASE("the second stored file of version 1 still runs, by the code that it holds") {
+  const char* const path = std::getenv("STORED_NATIVE_MODULE");
+  REQUIRE(path != nullptr);
+  const auto stored = berth::compiled_module::load(path);
+  for (const char* const uri : {"reference", "cpu", "opencl"}) {
+    if (uri == std::string_view{"opencl"} && !test::has_opencl()) continue;
+    INFO(uri);
+    const berth::loaded_module loaded = berth::load(
+        stored, two_devices{uri, "reference"}, berth::weights{}.set("scale", array_of({1}, {3})),
+        {.functions = {"total", "columns"}});
+    CHECK(values_of(loaded.function("total").run({array_of({5000}, floats(5000, 2))}).at(0)) ==
+          floats{30'000});
+    CHECK(values_of<int>(loaded.read("calls")) == std::vector{8});
+    CHECK(values_of(loaded.function("columns").run({array_of({3, 2}, {1, 2, 3, 4, 5, 6})}).at(0)) ==
+          floats{4, 6, 8, 5, 7, 9});
+  }
+
+  const compiled::program& held = *program_of(stored);
+  CHECK(held.late_kinds == std::vector<std::string>{"interpreter"});
+  CHECK(held.functions.at(0).quotients.size() == 1);
+  const compiled::step& product = held.functions.at(2).steps.at(0);
+  CHECK((product.toolchain == "cblas" && product.options.exact));
+  CHECK(held.functions.at(3).steps.at(0).options.epsilon == 0.25);
+  const auto is_lowered = [](const compiled::kernel& each) {
+    return std::ranges::any_of(each.entries, &compiled::entry::is_lowered);
+  };
+  CHECK(std::ranges::any_of(held.kernels, is_lowered));
+#if defined(__x86_64__) && defined(__linux__)
+  // Otherwise cpu would have interpreted the IR.
+  const sizes fitness =
+      compiled::fitness_of_units(held, berth::target::of<berth::kinds::c>(), true);
+  for (const compiled::kernel& each : held.kernels) {
+    CHECK(compiled::best_entry(each, fitness) != nullptr);
+  }
+#endif
+}
+
+TEST_CASE("a compiled module that was moved from is still that module") {
+  berth::compiled_module code = interpreted(scale_add());
+  // NOLINTBEGIN(bugprone-use-after-move, performance-move-const-arg)
+  const berth::compiled_module other = std::move(code);
+  REQUIRE(program_of(code) == program_of(other));
+  // NOLINTEND(bugprone-use-after-move, performance-move-const-arg)
+}
+
 TEST_CASE("a cut, damaged, newer or other file is refused") {
   const test::scratch_folder folder;
   const std::string bytes = saved_bytes(interpreted(scale_add()), folder);
@@ -125,7 +172,7 @@ TEST_CASE("a program whose parts do not fit is refused, although its checksums a
   const auto refuses = [&](std::string_view phrase, void (*spoil)(compiled::function&)) {
     compiled::program made = sound;
     spoil(made.functions[0]);
-    berth::compiled_module{made}.save(folder.path("bad"));
+    compiled::module_of(made).save(folder.path("bad"));
     test::check_error(errc::bad_file, {"function 'f'", phrase},
                       [&] { berth::compiled_module::load(folder.path("bad")); });
   };

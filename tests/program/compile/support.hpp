@@ -24,6 +24,7 @@ using berth::dimension;
 using berth::errc;
 using berth::io::array;
 using berth::ops::operation;
+using compiled::program_of;
 using graph::value_id;
 using floats = std::vector<float>;
 using sizes = std::vector<std::int64_t>;

@@ -1,7 +1,7 @@
 // Which code a module gets, and what compiling shows of its work.
 #pragma once
 
-#include <berth/program/saved_code.hpp>
+#include <berth/program/loading/saved_code.hpp>
 
 #include <set>
 
@@ -78,7 +78,7 @@ TEST_CASE("code for instructions that this processor lacks is not run") {
     CHECK(needed.find(" avx2 ") != std::string_view::npos);
   binary.insert(binary.find("berth needs: ") + 13, "avx4096 ");
   test::check_error(errc::unsupported, {"this processor lacks avx4096"},
-                    [&] { check_scale_add(load_on(berth::compiled_module{made}, "cpu")); });
+                    [&] { check_scale_add(load_on(compiled::module_of(made), "cpu")); });
 }
 
 TEST_CASE("debug output shows each stage, and files are kept on request") {

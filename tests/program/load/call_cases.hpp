@@ -23,7 +23,7 @@ TEST_CASE("a module is compiled, loaded and called", "[load]") {
   const berth::buffer<float, host> a{ex, std::vector{1.F, 2.F}};
   const berth::buffer<float, other> b{ex, std::vector{10.F, 20.F}};
   result y = scale_add(a, b);  // a new buffer
-  scale_add.into(y, b, y);     // the arguments, and then where the results go
+  scale_add.into(y, y, b);     // where the results go, and then the arguments
   CHECK(ex.read(y) == floats{34, 68});
 }
 
@@ -62,7 +62,7 @@ TEST_CASE("arguments and results may be slices, strided, or the same elements", 
   on_some_pairs([](const executor& ex) {
     const auto rotate = load_one<line(berth::strided_view<const float, first>)>(ex, "rotate");
     line x{ex, floats{1, 2, 3, 4, 5, 6, 7, 8}};
-    rotate.into(x.slice(1, 4), x.slice(5, 8));
+    rotate.into(x.slice(5, 8), x.slice(1, 4));
     CHECK(ex.read(x) == floats{1, 2, 3, 4, 5, 4, 2, 3});
     rotate.into(x.slice(0, 5), x.slice(0, 5)).wait();
     CHECK(ex.read(x) == floats{3, 4, 5, 1, 2, 4, 2, 3});
@@ -71,7 +71,7 @@ TEST_CASE("arguments and results may be slices, strided, or the same elements", 
     CHECK(ex.read(rotate(column)) == floats{4, 3, 4, 1});
     berth::load(shared_code(), ex, {}, {.functions = {"rotate"}})
         .function("rotate")
-        .into({line{ex, floats{-1, -2, -3, -4}}}, {column});
+        .into({column}, {line{ex, floats{-1, -2, -3, -4}}});
     CHECK(ex.read(x) == floats{3, -3, 5, -4, 2, -1, 2, -2});
   });
 }
@@ -167,7 +167,7 @@ TEST_CASE("a call that does not fit is explained, and the next one works", "[loa
   refuses(invalid, "argument 2 must be float[n] (n is 3, by argument 1), but is float[2]",
           [&] { scale_add(a, b.slice(0, 2)); });
   refuses(invalid, "result 1 must be float[n] (n is 3, by argument 1), but is float[1]",
-          [&] { scale_add.into(a, b, a.slice(0, 1)); });
+          [&] { scale_add.into(a.slice(0, 1), a, b); });
   refuses(invalid, "makes rows 65, but the module was compiled for rows up to 64", [&] {
     static_cast<void>(loaded.function("project")({matrix{ex, extent{65, 2}}}));
   });
@@ -181,7 +181,7 @@ TEST_CASE("a call that does not fit is explained, and the next one works", "[loa
   });
   refuses(invalid, "argument 1 is on no device", [&] { loaded.function<unary>("cos")(line{}); });
   refuses(invalid, "the views for results 1 and 2 overlap", [&] {
-    loaded.function("halves").into({line{ex, extent{2}}}, {a.slice(0, 2), a.slice(1, 3)});
+    loaded.function("halves").into({a.slice(0, 2), a.slice(1, 3)}, {line{ex, extent{2}}});
   });
 }
 

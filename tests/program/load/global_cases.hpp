@@ -61,7 +61,7 @@ TEST_CASE("a weight shares a buffer on its own device, and copies any other", "[
     CHECK(floats_of(copying.read("w")) == elements);
 
     const matrix x{ex, extent{2, 2}, floats{1, 2, 3, 4}};
-    sharing.function<projection>("project").into(x, here);
+    sharing.function<projection>("project").into(here, x);
     CHECK(ex.read(here) == floats{6, 6, 6, 14, 14, 14});
   });
 }

@@ -58,9 +58,9 @@ TEST_CASE("calls are recorded, with buffers or with slots", "[load]") {
       const auto scale_add = loaded.function<binary>("scale_add");
       const auto halves = loaded.function<std::tuple<line, line>(input)>("halves");
       const auto body = [&] {
-        scale_add.into(x, b, y);
+        scale_add.into(y, x, b);
         ex.copy(std::get<1>(halves(std::get<0>(halves(y)))), y);
-        loaded.function("project").into({y.slice(0, 2).reshape(extent{1, 2})}, {product});
+        loaded.function("project").into({product}, {y.slice(0, 2).reshape(extent{1, 2})});
         check_error(errc::invalid_argument, {"cannot be loaded inside record"},
                     [&] { berth::load(shared_code(), ex); });
       };
@@ -85,7 +85,7 @@ TEST_CASE("a call does not wait, and its event is that of all its devices", "[lo
     const other_line b{ex, floats{5}};
     ex.wait();
     boards[0].hold();
-    const berth::event done = scale_add.into(a, b, a);
+    const berth::event done = scale_add.into(a, a, b);
     CHECK(done.poll() == berth::event_state::pending);
     boards[0].release();
     done.wait();
@@ -120,7 +120,7 @@ TEST_CASE("a steady call compiles and allocates nothing, whatever its sizes", "[
   const std::int64_t kernels = ex.queue(first{}).kernels_loaded();
   const auto calls = [&](int most_rows) {
     for (int n = 1; n <= most_rows; ++n) {
-      project.into(rows.slice(0, n), product.slice(0, n)).wait();
+      project.into(product.slice(0, n), rows.slice(0, n)).wait();
       cos(x.slice(0, n % 2 == 0 ? 50'000 : 4));
       scale_add(x, y);
       ex.wait();

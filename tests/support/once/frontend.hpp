@@ -4,7 +4,7 @@
 #include "ops.hpp"
 
 // After the traces, so that their declarations are seen first.
-#include <berth/program/frontend.hpp>
+#include <berth/program/passes/frontend.hpp>
 
 #ifdef BERTH_QUICK_BUILD
 #ifdef BERTH_ONCE_FRONTEND
@@ -14,13 +14,13 @@
 #endif
 
 // clang-format off
-namespace berth::graph {
+namespace berth {
 
-BERTH_FRONTEND_EXTERN template void verify<>(const module&);
-BERTH_FRONTEND_EXTERN template void verify_contract<>(const module&, const std::vector<lack>&);
-BERTH_FRONTEND_EXTERN template void plan_devices<>(module&, int);
-BERTH_FRONTEND_EXTERN template module run_frontend<>(module, const frontend_options&);
+BERTH_FRONTEND_EXTERN template void graph::verify<>(const graph::module&);
+BERTH_FRONTEND_EXTERN template void detail::verify_contract<>(const graph::module&, const std::vector<detail::lack>&);
+BERTH_FRONTEND_EXTERN template void detail::plan_devices<>(graph::module&, int);
+BERTH_FRONTEND_EXTERN template graph::module detail::run_frontend<>(graph::module, const detail::frontend_options&);
 
-}  // namespace berth::graph
+}  // namespace berth
 // clang-format on
 #endif

@@ -61,7 +61,7 @@ void multiply_on_cpu(const crew& team, const op_call<host_block>& call) {
   const bool shares_batch = batch >= 4 * team.threads() || (batch > 1 && cost < 8 * worth_threads);
   if (shares_batch && team.threads() > 1 && cost * static_cast<double>(batch) >= worth_threads) {
     const auto each = static_cast<std::int64_t>(worth_threads / 8 / cost) + 1;
-    return team.share(count_parts(batch, each), [&](std::int64_t task, std::byte* own) {
+    return team.share(divide_up(batch, each), [&](std::int64_t task, std::byte* own) {
       for (std::int64_t place = task * each; place < lesser_of(batch, (task + 1) * each); ++place) {
         multiply(crew{own}, place);
       }

@@ -39,15 +39,6 @@ struct matmul_plan {
   std::array<std::int64_t, 4> steps{1, 1, 1, 1};
 };
 
-template <class Size>
-std::int64_t upper_limit(const Size& size) {
-  if constexpr (std::is_integral_v<Size>) {
-    return size;
-  } else {
-    return size.most();
-  }
-}
-
 /// Throws unless the three fit each other. Every plan runs on every device.
 template <class Size>
 matmul_plan<Size> plan_matmul(const matmul_view<Size>& left, const matmul_view<Size>& right,
@@ -59,9 +50,9 @@ matmul_plan<Size> plan_matmul(const matmul_view<Size>& left, const matmul_view<S
   if (!is_for_gpu) return plan;
   const bool is_left_turned = form.left.strides[3] != Size{1};
   const bool is_right_turned = form.right.strides[2] == Size{1};
-  const bool is_deep = upper_limit(form.left.extents[3]) >= 2 * matmul_tile;
-  if (upper_limit(form.result.extents[2]) >= matmul_side &&
-      upper_limit(form.result.extents[3]) >= matmul_side) {
+  const bool is_deep = most_of(form.left.extents[3]) >= 2 * matmul_tile;
+  if (most_of(form.result.extents[2]) >= matmul_side &&
+      most_of(form.result.extents[3]) >= matmul_side) {
     plan.variant = {matmul_method::tiles, options.exact, is_left_turned, is_right_turned};
     plan.steps = {1, 1, matmul_tile, matmul_tile};
   } else if (!options.exact && is_deep && !is_left_turned && is_right_turned) {

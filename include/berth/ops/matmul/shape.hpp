@@ -5,6 +5,7 @@
 #include <berth/core/error.hpp>
 #include <berth/core/layout.hpp>
 #include <berth/ops/operation.hpp>
+#include <berth/ops/shape_rules.hpp>
 
 #include <array>
 #include <cstddef>
@@ -48,15 +49,7 @@ struct matmul_view {
   }
 
   [[nodiscard]] std::string to_string() const {
-    std::string sizes;
-    for (std::size_t axis = 0; axis < rank; ++axis) {
-      if constexpr (std::is_integral_v<Size>) {
-        append_listed(sizes, {extents[axis]});
-      } else {
-        append_listed(sizes, {extents[axis].to_string()});
-      }
-    }
-    return text({"[", sizes, "]"});
+    return sizes_text(std::vector<Size>(extents.data(), extents.data() + rank));
   }
 };
 

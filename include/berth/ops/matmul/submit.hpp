@@ -160,7 +160,7 @@ BERTH_DETAIL_ROOT
                          positions};
   request.range.rank = 4;
   for (std::size_t axis = 0; axis < 4; ++axis) {
-    request.range.extents[axis] = count_parts(plan.form.result.extents[axis], plan.steps[axis]);
+    request.range.extents[axis] = divide_up(plan.form.result.extents[axis], plan.steps[axis]);
   }
   return submit_launch(request, {device.kin.get(), &device});
 }

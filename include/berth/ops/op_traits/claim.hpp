@@ -3,6 +3,7 @@
 
 #include <berth/interop/outside_call.hpp>
 #include <berth/ops/matmul/shape.hpp>
+#include <berth/ops/nothing.hpp>
 #include <berth/ops/op_traits.hpp>
 
 #include <cstddef>
@@ -203,10 +204,7 @@ BERTH_DETAIL_ROOT
   const settled_case settled{asked};
   const std::size_t count = settled.operands.size();
   const layout& result = asked.operands.back().view;
-  if (result.size() == 0) {
-    return event{device.is_recorded({submission::sort::launch, nullptr, 0}) ? device.recorded()
-                                                                            : mark(device)};
-  }
+  if (result.size() == 0) return submit_nothing(device);
   if (asked.op == ops::operation::matmul && asked.operands[0].view.size() == 0) {
     const std::uint64_t zero = 0;
     return submit_fill({shared<allocation>{memory.back()}, result}, &zero);

@@ -186,7 +186,7 @@ inline constexpr auto claims_for =
 /// The same for all operations.
 template <class... X>
 std::span<const claim> claims_of() {
-  constexpr std::size_t count = static_cast<std::size_t>(ops::last_operation) + 1;
+  constexpr std::size_t count = static_cast<std::size_t>(last_operation) + 1;
   static constexpr auto table = gathered_claims<X...>(std::make_index_sequence<count>{});
   return table;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <berth/ir/print.hpp>
+#include <berth/ops/shape_rules.hpp>
 #include <berth/program/schedule.hpp>
 
 #include <cstddef>
@@ -13,14 +14,6 @@ namespace berth::detail::compiled {
 inline constexpr const char* role_names[] = {"argument", "result", "global", "constant",
                                              "temporary"};
 inline constexpr const char* action_names[] = {"launch", "copy", "fill", "offer"};
-
-inline std::string sizes_text(const std::vector<dimension>& sizes) {
-  std::string all;
-  for (const dimension& size : sizes) {
-    append_listed(all, {size.to_string()});
-  }
-  return text({"[", all, "]"});
-}
 
 /// Such as "@2+16 float[n, 4]:[8, 1]": the storage, the offset, the extents and the strides.
 BERTH_DETAIL_COLD inline std::string operand_text(const operand& value) {

@@ -8,8 +8,9 @@
 #include <berth/program/backend/operations.hpp>
 #include <berth/program/backend/target_set.hpp>
 #include <berth/program/backend/user_kernel.hpp>
-#include <berth/program/constants.hpp>
-#include <berth/program/origin.hpp>
+#include <berth/program/graph/constants.hpp>
+#include <berth/program/graph/origin.hpp>
+#include <berth/program/passes/fuse.hpp>
 
 #include <algorithm>
 #include <cstddef>
@@ -49,7 +50,7 @@ public:
     for (graph::value_id id = 0; id < source_.size();) {
       const step_source at = source_of(source_[id]);
       const bool is_fused =
-          is_elementwise(source_[id]) && at.library.empty() && out_.traits_of(at).has_kernels;
+          is_elementwise_node(source_[id]) && at.library.empty() && out_.traits_of(at).has_kernels;
       const graph::value_id end = is_fused ? end_of_fused(id) : id + 1;
       if (is_fused) {
         lower_fused(id, end, at);
@@ -71,15 +72,10 @@ public:
 
 private:
   /// Past these, a compiler's time grows faster than the kernel, or OpenCL has no more arguments.
-  static constexpr graph::value_id most_fused = 64;
   static constexpr std::size_t most_instructions = 800;
   static constexpr int most_words = 112;
 
   operand& value(graph::value_id id) { return values_.data()[id]; }
-
-  static bool is_elementwise(const graph::node& node) {
-    return node.kind == graph::node_kind::operation && ops::is_elementwise(node.op);
-  }
 
   /// A toolchain is a generator of kernels, the device's own kind, or else a library.
   BERTH_DETAIL_COLD step_source source_of(const graph::node& node) {
@@ -97,12 +93,12 @@ private:
     }
     (known != nullptr && known->generate != nullptr ? at.toolchain : at.library) = kind;
     const bool is_operation = node.kind == graph::node_kind::operation;
-    const bool computes =
+    const bool needs_code =
         node.kind == graph::node_kind::kernel ||
-        (is_operation && (is_elementwise(node) || node.op >= ops::operation::gather));
+        (is_operation && (is_elementwise_node(node) || node.op >= ops::operation::gather));
     const bool is_offered = is_operation && (node.op == ops::operation::matmul ||
                                              context_.targets.of_kind(kind, node.ordinal));
-    if (computes && !is_offered && !at.library.empty()) {
+    if (needs_code && !is_offered && !at.library.empty()) {
       fail_at(node, {"there is no code generator for its toolchain '", kind,
                      "'. Name the kind, as in berth::compile<my_kind>(...)"});
     }
@@ -126,10 +122,10 @@ private:
     for (graph::value_id id = begin; id < source_.size(); ++id) {
       const graph::node& next = source_[id];
       const bool belongs =
-          id == begin || (is_elementwise(next) && next.group > 0 && next.group == first.group &&
-                          next.ordinal == first.ordinal && next.toolchain == first.toolchain &&
-                          next.type.shape == first.type.shape);
-      if (!belongs || id - begin == most_fused) return id;
+          id == begin || (is_elementwise_node(next) && next.group > 0 &&
+                          next.group == first.group && next.ordinal == first.ordinal &&
+                          next.toolchain == first.toolchain && next.type.shape == first.type.shape);
+      if (!belongs || id - begin == most_fused_nodes) return id;
       instructions += code_of(next).body.size();
       for (const graph::value_id used : next.operands) {
         if (used < begin && inputs.insert(used).second)

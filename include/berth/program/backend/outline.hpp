@@ -2,8 +2,9 @@
 #pragma once
 
 #include <berth/program/backend/last_uses.hpp>
-#include <berth/program/constants.hpp>
-#include <berth/program/splice.hpp>
+#include <berth/program/graph/constants.hpp>
+#include <berth/program/graph/node_rules.hpp>
+#include <berth/program/graph/splice.hpp>
 
 #include <algorithm>
 #include <cstddef>
@@ -52,8 +53,7 @@ public:
 private:
   [[nodiscard]] bool is_tagged(const graph::node& step) const {
     if (step.kind == graph::node_kind::result) return is_tagged(source_[step.operands[0]]);
-    return (step.kind == graph::node_kind::operation || step.kind == graph::node_kind::kernel) &&
-           step.toolchain != source_.toolchain && kinds_.contains(step.toolchain);
+    return computes(step) && step.toolchain != source_.toolchain && kinds_.contains(step.toolchain);
   }
 
   [[nodiscard]] bool continues_region(const graph::node& step) const {

@@ -4,7 +4,7 @@
 #include <berth/program/backend/generator.hpp>
 #include <berth/program/backend/outline.hpp>
 #include <berth/program/backend/target_set.hpp>
-#include <berth/program/verify.hpp>
+#include <berth/program/graph/verify.hpp>
 
 #include <algorithm>
 #include <cstddef>
@@ -90,9 +90,6 @@ private:
 
   /// That of the device where it begins to compute, or else the kind's defaults.
   [[nodiscard]] target target_of(const graph::function& whole) const {
-    const auto computes = [](const graph::node& step) {
-      return step.kind == graph::node_kind::operation || step.kind == graph::node_kind::kernel;
-    };
     const auto first = std::find_if(whole.nodes.begin(), whole.nodes.end(), computes);
     const int ordinal = first != whole.nodes.end() ? first->ordinal : graph::open;
     const target defaults{*hooks_.kind};

@@ -6,7 +6,7 @@
 #include <berth/program/backend/lower.hpp>
 #include <berth/program/backend/outside.hpp>
 #include <berth/program/compile_options.hpp>
-#include <berth/program/frontend.hpp>
+#include <berth/program/passes/frontend.hpp>
 #include <berth/target/c_kind.hpp>
 #include <berth/target/cuda_kind.hpp>
 #include <berth/target/opencl_kind.hpp>
@@ -67,7 +67,7 @@ public:
     if (const std::set<std::string> kinds = rewriting_kinds(code, generators_); !kinds.empty()) {
       std::ranges::for_each(code.functions, tag_nodes);
       code = run(std::move(code), "plan-devices,inline,plan-devices,decompose,dce");
-      graph::verify_contract(code, lacks_);
+      verify_contract(code, lacks_);
       run_outside_generators(code, kinds, targets_, generators_);
       show("generators", code);
     }
@@ -76,9 +76,9 @@ public:
       code = run(std::move(code), flattening);
       std::ranges::for_each(code.functions, tag_nodes);
     }
-    code = run(std::move(code), options_.pipeline.value_or(text({graph::default_pipeline})));
+    code = run(std::move(code), options_.pipeline.value_or(text({default_pipeline})));
     if (needs_placing(code)) code = run(std::move(code), flattening);
-    graph::verify_contract(code, lacks_);
+    verify_contract(code, lacks_);
     show("frontend", code);
     return code;
   }
@@ -91,20 +91,20 @@ private:
   }
 
   [[nodiscard]] graph::module run(graph::module code, std::string_view pipeline) const {
-    graph::frontend_options given{std::string{pipeline},
-                                  options_.default_ordinal.value_or(graph::open), lacks_};
+    frontend_options given{std::string{pipeline}, options_.default_ordinal.value_or(graph::open),
+                           lacks_};
     if (options_.debug) {
       given.debug = [this](std::string_view stage, std::string_view words) {
         if (stage != "input") options_.debug(stage, words);
       };
     }
-    return graph::run_frontend(std::move(code), given);
+    return run_frontend(std::move(code), given);
   }
 
   const compile_options& options_;
   const target_set& targets_;
   std::span<const generator> generators_;
-  std::vector<graph::lack> lacks_;
+  std::vector<lack> lacks_;
 };
 
 template <class Unused = void>

@@ -110,7 +110,7 @@ private:
   void get(role& into) { into = static_cast<role>(number(std::uint64_t(role::temporary))); }
   void get(action& into) { into = static_cast<action>(number(std::uint64_t(action::offer))); }
   void get(scalar_type& into) { into = named(scalar_type::float64); }
-  void get(ops::operation& into) { into = named(ops::last_operation); }
+  void get(ops::operation& into) { into = named(last_operation); }
 
   void get(std::string& into) {
     const std::size_t length = count();

@@ -3,7 +3,7 @@
 
 #include <berth/ir/canonical.hpp>
 #include <berth/program/loading/host_kernel.hpp>
-#include <berth/program/saved_code.hpp>
+#include <berth/program/loading/saved_code.hpp>
 #include <berth/runtime/loading.hpp>
 #include <berth/target/checksum.hpp>
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <berth/io/shared_array.hpp>
+#include <berth/ops/shape_rules.hpp>
 #include <berth/program/schedule.hpp>
 #include <berth/program/weights.hpp>
 
@@ -130,16 +131,8 @@ private:
          {declared.is_state ? "state '" : "weight '", declared.name, "': ", text(reason)});
   }
 
-  static std::vector<std::int64_t> shape_of(const graph::global& declared) {
-    std::vector<std::int64_t> shape;
-    for (const dimension& size : declared.type.shape) {
-      shape.push_back(size.most());
-    }
-    return shape;
-  }
-
   static layout layout_of(const graph::global& declared) {
-    return layout_for(declared.type.element, shape_of(declared));
+    return layout_for(declared.type.element, most_of(declared.type.shape));
   }
 
   static void check(const graph::global& declared, const given_value& value) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <berth/program/compiled_module.hpp>
+#include <berth/program/load_options.hpp>
 #include <berth/program/loading/function_state.hpp>
 
 #include <algorithm>
@@ -12,26 +13,13 @@
 #include <string_view>
 #include <vector>
 
-namespace berth {
-
-struct load_options {
-  /// Only these are loaded, with the weights that they use. If empty, all that have their devices.
-  std::vector<std::string> functions{};
-
-  /// A device that the module has no code for compiles the kernels now, and `cpu` interprets them.
-  bool compile_missing = false;
-
-  /// Takes the temporaries of the greatest sizes now. Otherwise they grow with the calls.
-  bool reserve_memory = false;
-};
-
-namespace detail::loading {
+namespace berth::detail::loading {
 
 class module_state {
 public:
-  module_state(const compiled_module& compiled, const std::vector<offered_device>& offered,
+  module_state(const compiled_module& given, const std::vector<offered_device>& offered,
                std::span<const claim> claims, const weights& values, const load_options& options)
-      : code(program_of(compiled)),
+      : code(compiled::program_of(given)),
         devices(*code, offered, claims, options.compile_missing),
         memory(*code),
         functions_(code->functions.size()) {
@@ -146,5 +134,4 @@ void check_call(module_state& shared_state, function_state& function,
   function.fit(arguments);
 }
 
-}  // namespace detail::loading
-}  // namespace berth
+}  // namespace berth::detail::loading

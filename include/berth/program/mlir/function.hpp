@@ -1,10 +1,10 @@
 // One function of a module whose devices are planned, as a `func.func`.
 #pragma once
 
+#include <berth/program/graph/origin.hpp>
 #include <berth/program/mlir/elementwise.hpp>
 #include <berth/program/mlir/movement.hpp>
 #include <berth/program/mlir/reductions.hpp>
-#include <berth/program/origin.hpp>
 
 #include <algorithm>
 #include <string>

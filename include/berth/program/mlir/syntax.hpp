@@ -2,7 +2,7 @@
 #pragma once
 
 #include <berth/io/array.hpp>
-#include <berth/program/constants.hpp>
+#include <berth/program/graph/constants.hpp>
 #include <berth/program/tensor_type.hpp>
 
 #include <algorithm>
@@ -40,7 +40,7 @@ inline void append_hex(std::string& out, std::uint64_t bits, std::size_t bytes) 
 }
 
 /// A string literal that holds any bytes.
-inline std::string quoted(std::string_view words) {
+inline std::string string_literal(std::string_view words) {
   std::string out = "\"";
   for (const char c : words) {
     if (c >= ' ' && c <= '~' && c != '"' && c != '\\') {
@@ -58,7 +58,7 @@ inline std::string symbol(std::string_view name) {
     return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
   };
   const bool is_bare = !name.empty() && name[0] > '9' && std::ranges::all_of(name, is_plain);
-  return text({"@", is_bare ? std::string{name} : quoted(name)});
+  return text({"@", is_bare ? std::string{name} : string_literal(name)});
 }
 
 inline std::string promise(int ordinal) {

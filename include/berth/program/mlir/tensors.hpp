@@ -89,7 +89,7 @@ public:
   void require(const char* predicate, const std::string& a, const std::string& b,
                const std::string& otherwise) {
     const std::string holds = out.define({"arith.cmpi ", predicate, ", ", a, ", ", b, " : index"});
-    out.add({"cf.assert ", holds, ", ", quoted(otherwise)});
+    out.add({"cf.assert ", holds, ", ", string_literal(otherwise)});
   }
 
   /// The size as a value of type `index`. It must not be asked for first within a loop.

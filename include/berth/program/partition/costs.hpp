@@ -2,6 +2,7 @@
 #pragma once
 
 #include <berth/program/partition/cost_file.hpp>
+#include <berth/program/partition/fingerprint.hpp>
 #include <berth/program/partition/samples.hpp>
 
 #include <algorithm>

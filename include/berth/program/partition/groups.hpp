@@ -26,10 +26,10 @@ public:
   }
 
   /// Those whose first task is `first`. It is to be asked for each task in turn.
-  std::vector<task_set> beginning_with(std::size_t first, grouping wanted) {
+  std::vector<task_set> beginning_with(std::size_t first, partition_grouping wanted) {
     if (!is_taken_[first]) return {};
     std::vector<task_set> found{{first, 1}};
-    if (wanted == grouping::every) found = smallest_from(first);
+    if (wanted == partition_grouping::every) found = smallest_from(first);
     if (is_grouped_[first]) return found;
     const task_set largest = largest_from(first);
     if (std::ranges::find(found, largest) == found.end()) found.push_back(largest);

@@ -6,12 +6,14 @@
 #include <berth/program/compile_options.hpp>
 #include <berth/program/load.hpp>
 #include <berth/program/partition/options.hpp>
+#include <berth/target/c_kind.hpp>
 
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <cstring>
 #include <functional>
+#include <set>
 #include <span>
 #include <string>
 #include <utility>
@@ -38,11 +40,7 @@ struct test_bench {
 
 /// Zeros for integers, which may be indices, and 0.5 for floats.
 inline io::array made_up(const tensor_type& type) {
-  std::vector<std::int64_t> shape;
-  for (const dimension& axis : type.shape) {
-    shape.push_back(axis.most());
-  }
-  io::array values{type.element, std::move(shape)};
+  io::array values{type.element, most_of(type.shape)};
   if (type.element == scalar_type::float32) std::ranges::fill(values.values<float>(), 0.5F);
   if (type.element == scalar_type::float64) std::ranges::fill(values.values<double>(), 0.5);
   if (type.element == scalar_type::half) std::ranges::fill(values.values<half>(), half{0x3800});
@@ -92,7 +90,7 @@ inline double time_function(const test_bench& bench, const graph::module& sample
   int calls = 1;
   const auto round = [&] {
     for (int call = 0; call < calls; ++call) {
-      function.into(arguments, results);
+      function.into(results, arguments);
     }
     report_first_failure(bench.devices);
   };
@@ -154,6 +152,35 @@ BERTH_DETAIL_ROOT cost_estimator measuring_estimator(const partitioning::test_be
           },
       .name = [bench](const partition_target& on) { return name_on(bench, on); },
   };
+}
+
+/// Throws unless the toolchain is one of the libraries or kinds, or the device's own. Any other
+/// would only fail to build, and so be left out of the plan without a word.
+BERTH_DETAIL_COLD inline void check_toolchain(const partitioning::test_bench& bench,
+                                              const partition_target& on,
+                                              std::span<const claim> claims,
+                                              std::span<const kind_description* const> kinds) {
+  const device_state& device = bench.device(on.ordinal);
+  std::set<std::string, std::less<>> known{device.info.target.kind()};
+  if (known.contains(kinds::native::name)) known.emplace(kinds::c::name);
+  for (const claim& each : claims) {
+    known.emplace(each.library);
+  }
+  for (const kind_description* const each : kinds) {
+    known.emplace(each->name);
+  }
+  for (const virtual_device& each : bench.configured) {
+    if (each.target()) known.emplace(each.target()->kind());
+  }
+  if (on.toolchain.empty() || known.contains(on.toolchain)) return;
+  std::string names;
+  for (const std::string& name : known) {
+    if (!name.empty()) append_listed(names, {name});
+  }
+  fail(errc::invalid_argument,
+       {"cannot partition: there is no toolchain '", on.toolchain, "' for ", device.name, ", only ",
+        names.empty() ? "its own" : names,
+        ". Name its library or kind, as in berth::partition<berth::cblas>(...)"});
 }
 
 /// Each device's ordinary target, and each library or external kind that serves it.

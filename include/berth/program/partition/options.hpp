@@ -32,13 +32,13 @@ struct partition_target {
 };
 
 /// Which groups of operations are candidates, besides each operation alone.
-enum class grouping : std::uint8_t {
+enum class partition_grouping : std::uint8_t {
   largest,  ///< Each is made as large as it can be, and none overlaps another.
   every,    ///< Also the 256 smallest that begin with each operation. They all have to be measured.
 };
 
 struct partition_options {
-  /// If empty, the ordinary target of each of the executor's devices.
+  /// If empty, each of the executor's devices, and each library or external kind that serves it.
   std::vector<partition_target> targets{};
 
   /// The bytes that may be used on each ordinal. Otherwise, what the device says it has.
@@ -53,7 +53,7 @@ struct partition_options {
   /// Costs are read from here, and new ones added. It need not exist.
   std::string cost_file{};
 
-  berth::grouping grouping = berth::grouping::largest;
+  partition_grouping grouping = partition_grouping::largest;
 };
 
 /// Each gives seconds, or infinity for what cannot be done. A `berth::error` counts as infinity.

@@ -1,7 +1,7 @@
 // What the user has said about where a function's values are.
 #pragma once
 
-#include <berth/program/graph.hpp>
+#include <berth/program/graph/node_rules.hpp>
 
 #include <cstddef>
 #include <vector>
@@ -10,10 +10,6 @@ namespace berth::detail::partitioning {
 
 constexpr std::size_t at(graph::value_id id) {
   return static_cast<std::size_t>(id);
-}
-
-inline bool computes(const graph::node& step) {
-  return step.kind == graph::node_kind::operation || step.kind == graph::node_kind::kernel;
 }
 
 /// `on` and `copy` give no new value. They fix the devices of the nodes around them.

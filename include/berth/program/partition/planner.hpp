@@ -1,10 +1,10 @@
 // The partitioner's stages in order: check, price, search, confirm, place and explain.
 #pragma once
 
-#include <berth/program/frontend.hpp>
 #include <berth/program/partition/explain.hpp>
 #include <berth/program/partition/plan_text.hpp>
 #include <berth/program/partition/search.hpp>
+#include <berth/program/passes/frontend.hpp>
 
 #include <algorithm>
 #include <cmath>
@@ -129,8 +129,8 @@ private:
       if (target != none) step.toolchain = options_.targets[target].toolchain;
       if (step.kind == graph::node_kind::result) step.toolchain = whole[step.operands[0]].toolchain;
     }
-    return graph::run_frontend(std::move(code), {.pipeline = "plan-devices,dce,fuse",
-                                                 .default_ordinal = priced_.tasks.ordinals[0]});
+    return run_frontend(std::move(code), {.pipeline = "plan-devices,dce,fuse",
+                                          .default_ordinal = priced_.tasks.ordinals[0]});
   }
 
   double timed(const cover& found) {
@@ -186,7 +186,7 @@ private:
 BERTH_DETAIL_ROOT partition_plan plan_partition(const graph::module& captured,
                                                 const partition_options& options,
                                                 const cost_estimator& estimator) {
-  const graph::module code = graph::run_frontend(captured, {.pipeline = "inline-all,fold,cse,dce"});
+  const graph::module code = run_frontend(captured, {.pipeline = "inline-all,fold,cse,dce"});
   partitioning::check_request(code, options, estimator);
   return partitioning::planner{code, options, estimator}.run();
 }

@@ -1,8 +1,8 @@
 // All of a module's functions and globals as one list of tasks.
 #pragma once
 
-#include <berth/program/constants.hpp>
-#include <berth/program/origin.hpp>
+#include <berth/program/graph/constants.hpp>
+#include <berth/program/graph/origin.hpp>
 #include <berth/program/partition/placement.hpp>
 #include <berth/program/partition/problem.hpp>
 

@@ -1,8 +1,9 @@
 // The first half of device planning: a device for each value.
 #pragma once
 
-#include <berth/program/constants.hpp>
-#include <berth/program/name_index.hpp>
+#include <berth/program/graph/constants.hpp>
+#include <berth/program/graph/name_index.hpp>
+#include <berth/program/graph/node_rules.hpp>
 #include <berth/program/passes/device_classes.hpp>
 #include <berth/program/passes/value_order.hpp>
 
@@ -114,7 +115,7 @@ private:
         for (const graph::value_id operand : step.operands) {
           join_with_operand(known, parameter++, operand);
         }
-      } else if (step.kind == kind::operation || step.kind == kind::kernel) {
+      } else if (computes(step)) {
         classes_.suggest(member(id), cheapest_device(known, step));
         for (const graph::value_id operand : step.operands) {
           join_with_operand(known, member(id), operand);

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <berth/ir/usage.hpp>
-#include <berth/program/constants.hpp>
-#include <berth/program/per_value.hpp>
+#include <berth/program/graph/constants.hpp>
+#include <berth/program/graph/per_value.hpp>
 
 #include <cstddef>
 #include <cstdint>
@@ -59,7 +59,7 @@ inline bool may_be_shared(const graph::node& step) {
 
 inline void merge_common_values(graph::function& whole) {
   std::unordered_multimap<std::uint64_t, graph::value_id> seen;
-  rewrite(whole, [&](graph::node& step, graph::value_id) {
+  remake_nodes(whole, [&](graph::node& step, graph::value_id) {
     if (!may_be_shared(step)) return whole.add(std::move(step));
     const std::uint64_t hash = hash_of_value(step);
     for (auto [each, end] = seen.equal_range(hash); each != end; ++each) {

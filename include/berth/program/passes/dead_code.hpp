@@ -1,8 +1,8 @@
 // Removes the nodes and the private functions that nothing needs.
 #pragma once
 
-#include <berth/program/name_index.hpp>
-#include <berth/program/per_value.hpp>
+#include <berth/program/graph/name_index.hpp>
+#include <berth/program/graph/per_value.hpp>
 
 #include <algorithm>
 #include <cstddef>
@@ -39,7 +39,7 @@ inline bool remove_dead_nodes(graph::function& whole, const name_index& function
       is_live[operand] = is_live[operand] || is_live[id];
     }
   }
-  rewrite(whole, [&](graph::node& step, graph::value_id id) {
+  remake_nodes(whole, [&](graph::node& step, graph::value_id id) {
     // A kernel that stays needs a place for all that it writes.
     const bool stays = step.kind == kind::result ? step.operands[0] >= 0 : is_live[id];
     return stays ? whole.add(std::move(step)) : -1;

@@ -1,9 +1,9 @@
 // Makes the operations that a backend lacks out of those that it has.
 #pragma once
 
-#include <berth/program/constants.hpp>
-#include <berth/program/contract.hpp>
-#include <berth/program/per_value.hpp>
+#include <berth/program/graph/constants.hpp>
+#include <berth/program/graph/contract.hpp>
+#include <berth/program/graph/per_value.hpp>
 
 #include <cstddef>
 #include <cstdint>
@@ -123,12 +123,12 @@ private:
   scalar_type element_;
 };
 
-inline bool is_lacked(std::span<const graph::lack> lacks, const graph::node& step) {
+inline bool is_lacked(std::span<const lack> lacks, const graph::node& step) {
   return step.kind == graph::node_kind::operation && find_lack(lacks, step, step.op) != nullptr;
 }
 
 /// Whether the rules end in operations that the backend has. It tries them on a scrap function.
-inline bool can_decompose(std::span<const graph::lack> lacks, const graph::function& whole,
+inline bool can_decompose(std::span<const lack> lacks, const graph::function& whole,
                           graph::node step) {
   graph::function scrap;
   for (graph::value_id& operand : step.operands) {
@@ -144,11 +144,11 @@ inline bool can_decompose(std::span<const graph::lack> lacks, const graph::funct
 }
 
 /// What cannot be made stays whole, so that the contract's error names what the user wrote.
-inline void decompose_lacked(graph::function& whole, std::span<const graph::lack> lacks) {
+inline void decompose_lacked(graph::function& whole, std::span<const lack> lacks) {
   // Each round takes one level of the rules, of which there are three.
   for (bool has_changed = !lacks.empty(); has_changed;) {
     has_changed = false;
-    rewrite(whole, [&](graph::node& step, graph::value_id) {
+    remake_nodes(whole, [&](graph::node& step, graph::value_id) {
       if (!is_lacked(lacks, step) || !can_decompose(lacks, whole, step)) {
         return whole.add(std::move(step));
       }

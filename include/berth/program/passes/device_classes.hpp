@@ -30,14 +30,14 @@ public:
   }
 
   void join(std::size_t one, std::size_t other) {
-    entry* large = &members_[root_of(one)];
-    entry* small = &members_[root_of(other)];
-    const bool are_set = large->ordinal != graph::open && small->ordinal != graph::open;
-    if (large == small || are_set) return;
-    if (large->size < small->size) std::swap(large, small);
-    small->parent = large->parent;
-    large->size += small->size;
-    if (large->ordinal == graph::open) large->ordinal = small->ordinal;
+    entry* larger = &members_[root_of(one)];
+    entry* smaller = &members_[root_of(other)];
+    const bool are_set = larger->ordinal != graph::open && smaller->ordinal != graph::open;
+    if (larger == smaller || are_set) return;
+    if (larger->size < smaller->size) std::swap(larger, smaller);
+    smaller->parent = larger->parent;
+    larger->size += smaller->size;
+    if (larger->ordinal == graph::open) larger->ordinal = smaller->ordinal;
   }
 
 private:

@@ -3,8 +3,9 @@
 
 #include <berth/ir/interpret.hpp>
 #include <berth/ops/traced.hpp>
-#include <berth/program/constants.hpp>
-#include <berth/program/per_value.hpp>
+#include <berth/program/graph/constants.hpp>
+#include <berth/program/graph/node_rules.hpp>
+#include <berth/program/graph/per_value.hpp>
 
 #include <algorithm>
 #include <cstddef>
@@ -86,10 +87,6 @@ inline io::array evaluate_move(const io::array& data, const graph::node& step,
   return rearranged(data, sizes, strides, is_slice ? step.sizes[0].most() * strides[along] : 0);
 }
 
-inline bool are_fixed(const std::vector<dimension>& sizes) {
-  return std::all_of(sizes.begin(), sizes.end(), [](const dimension& x) { return x.is_fixed(); });
-}
-
 /// The elements of an operation, or null if they must wait for a call.
 inline std::shared_ptr<const io::array> folded_data(const graph::function& whole,
                                                     const graph::node& step) {
@@ -109,9 +106,7 @@ inline std::shared_ptr<const io::array> folded_data(const graph::function& whole
   fixed_sizes sizes;
   if (!are_fills) {
     if (!is_fixed || step.type.size().most() > most_folded_elements) return nullptr;
-    for (const dimension& size : step.type.shape) {
-      sizes.push_back(size.most());
-    }
+    sizes = most_of(step.type.shape);
   }
   return std::make_shared<const io::array>(is_elementwise(step.op)
                                                ? evaluate_elementwise(whole, step, sizes)
@@ -132,7 +127,7 @@ inline bool changes_nothing(const graph::function& whole, const graph::node& ste
 
 /// What has a toolchain is left to it.
 inline void fold_constants(graph::function& whole) {
-  rewrite(whole, [&whole](graph::node& step, graph::value_id) {
+  remake_nodes(whole, [&whole](graph::node& step, graph::value_id) {
     graph::node made;
     if (step.kind == graph::node_kind::size && step.sizes[0].is_fixed()) {
       made.data = one_element(scalar_type::int64, to_bits(step.sizes[0].most()));

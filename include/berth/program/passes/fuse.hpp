@@ -1,7 +1,8 @@
 // Gathers element-wise operations into groups, each of which becomes one kernel.
 #pragma once
 
-#include <berth/program/per_value.hpp>
+#include <berth/program/graph/node_rules.hpp>
+#include <berth/program/graph/per_value.hpp>
 
 #include <algorithm>
 
@@ -13,9 +14,6 @@ namespace berth::detail {
 inline constexpr int most_fused_nodes = 64;
 
 inline bool can_fuse(const graph::node& a, const graph::node& b) {
-  const auto is_elementwise_node = [](const graph::node& step) {
-    return step.kind == graph::node_kind::operation && is_elementwise(step.op);
-  };
   return is_elementwise_node(a) && is_elementwise_node(b) && a.ordinal == b.ordinal &&
          a.toolchain == b.toolchain && a.type.shape == b.type.shape;
 }

@@ -1,9 +1,9 @@
 // Replaces calls by the bodies of their functions.
 #pragma once
 
-#include <berth/program/name_index.hpp>
-#include <berth/program/per_value.hpp>
-#include <berth/program/splice.hpp>
+#include <berth/program/graph/name_index.hpp>
+#include <berth/program/graph/per_value.hpp>
+#include <berth/program/graph/splice.hpp>
 
 #include <cstddef>
 #include <utility>
@@ -18,7 +18,7 @@ inline void inline_calls(graph::module& all, bool takes_outlined) {
   for (graph::function& whole : all.functions) {
     // An inlined call's value is -1 less the position of its results here.
     std::vector<std::vector<graph::value_id>> results;
-    rewrite(whole, [&](graph::node& step, graph::value_id) {
+    remake_nodes(whole, [&](graph::node& step, graph::value_id) {
       if (step.kind == graph::node_kind::result && step.operands[0] < 0) {
         const auto call = static_cast<std::size_t>(-1 - step.operands[0]);
         return results[call][static_cast<std::size_t>(step.index)];

@@ -109,26 +109,22 @@ inline int lowest_ordinal(const graph::module& all) {
   return lowest == graph::open ? 0 : lowest;
 }
 
-}  // namespace berth::detail
-
-namespace berth::graph {
-
 /// For a module that verifies. What nothing places goes to `default_ordinal`, or, if that is open,
 /// to the lowest ordinal that the module names. A node that has a device keeps it.
 BERTH_DETAIL_ROOT
-void plan_devices(module& all, int default_ordinal = open) {
-  if (default_ordinal < open) {
-    detail::fail(errc::invalid_argument,
-                 {"the default device cannot be ", default_ordinal, ": ordinals are from 0 up"});
+void plan_devices(graph::module& all, int default_ordinal = graph::open) {
+  if (default_ordinal < graph::open) {
+    fail(errc::invalid_argument,
+         {"the default device cannot be ", default_ordinal, ": ordinals are from 0 up"});
   }
-  if (default_ordinal == open) default_ordinal = detail::lowest_ordinal(all);
-  detail::device_choice chosen{all, default_ordinal};
-  for (global& each : all.globals) {
+  if (default_ordinal == graph::open) default_ordinal = lowest_ordinal(all);
+  device_choice chosen{all, default_ordinal};
+  for (graph::global& each : all.globals) {
     each.ordinal = chosen.of_global(each.name);
   }
   for (std::size_t i = 0; i < all.functions.size(); ++i) {
-    detail::copy_insertion{all.functions[i], i, chosen}.run();
+    copy_insertion{all.functions[i], i, chosen}.run();
   }
 }
 
-}  // namespace berth::graph
+}  // namespace berth::detail

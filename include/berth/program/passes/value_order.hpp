@@ -1,7 +1,7 @@
 // How device planning walks a function, and sees through the nodes that only place values.
 #pragma once
 
-#include <berth/program/per_value.hpp>
+#include <berth/program/graph/per_value.hpp>
 
 #include <algorithm>
 #include <cstddef>

@@ -2,15 +2,12 @@
 #pragma once
 
 #include <berth/backends/cpu/thread_pool.hpp>
+#include <berth/core/reduction.hpp>
 
 #include <cstddef>
 #include <cstdint>
 
 namespace berth::detail {
-
-constexpr std::int64_t count_parts(std::int64_t size, std::int64_t part) {
-  return (size + part - 1) / part;
-}
 
 constexpr std::int64_t lesser_of(std::int64_t a, std::int64_t b) {
   return a < b ? a : b;
@@ -18,7 +15,7 @@ constexpr std::int64_t lesser_of(std::int64_t a, std::int64_t b) {
 
 /// The size that cuts `size` into the fewest, nearly equal parts. `most` is a multiple of `grain`.
 constexpr std::int64_t even_part(std::int64_t size, std::int64_t most, std::int64_t grain) {
-  return count_parts(count_parts(size, count_parts(size, most)), grain) * grain;
+  return divide_up(divide_up(size, divide_up(size, most)), grain) * grain;
 }
 
 class crew {

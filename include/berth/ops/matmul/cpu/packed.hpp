@@ -66,7 +66,7 @@ public:
     pitch_ = runs.row_stride * runs.element_size();
     run_bytes_ = runs.columns * runs.element_size();
     runs_left_ = runs.rows;
-    lines_each_ = count_parts(runs.rows * (run_bytes_ / 64 + 1), tiles);
+    lines_each_ = divide_up(runs.rows * (run_bytes_ / 64 + 1), tiles);
   }
 
   BERTH_DETAIL_INLINE void advance() {
@@ -113,10 +113,10 @@ private:
   /// All of `a` fits the common memory.
   void run_block(const host_matrix& a, const host_matrix& b, const host_matrix& c,
                  std::int64_t step, bool is_first) const {
-    const std::int64_t layer_size = count_parts(a.rows, tile_rows) * tile_rows * panel_depth<Real>;
+    const std::int64_t layer_size = divide_up(a.rows, tile_rows) * tile_rows * panel_depth<Real>;
     Real* const layers = team_.common<Real>();
     constexpr std::int64_t copied_rows = 8 * tile_rows;
-    team_.share(count_parts(a.rows, copied_rows), [&](std::int64_t task, std::byte*) {
+    team_.share(divide_up(a.rows, copied_rows), [&](std::int64_t task, std::byte*) {
       Real* layer = layers + task * copied_rows * panel_depth<Real>;
       for (std::int64_t done = 0; done < a.columns; done += step, layer += layer_size) {
         const host_matrix part = a.block(task * copied_rows, done, copied_rows, step);
@@ -127,16 +127,16 @@ private:
 
     // With too few bands to go round, tasks take parts of the rows, and each copies the band.
     const std::int64_t threads = team_.threads();
-    const std::int64_t rounds = count_parts(b.columns, panel_width * threads);
-    const std::int64_t band = count_parts(count_parts(b.columns, rounds * threads), width) * width;
-    const std::int64_t bands = count_parts(b.columns, band);
-    const std::int64_t cuts = count_parts(threads, bands);
-    const std::int64_t height = count_parts(a.rows, cuts * tile_rows) * tile_rows;
-    team_.share(bands * count_parts(a.rows, height), [&](std::int64_t task, std::byte* own) {
+    const std::int64_t rounds = divide_up(b.columns, panel_width * threads);
+    const std::int64_t band = divide_up(divide_up(b.columns, rounds * threads), width) * width;
+    const std::int64_t bands = divide_up(b.columns, band);
+    const std::int64_t cuts = divide_up(threads, bands);
+    const std::int64_t height = divide_up(a.rows, cuts * tile_rows) * tile_rows;
+    team_.share(bands * divide_up(a.rows, height), [&](std::int64_t task, std::byte* own) {
       const std::int64_t top = task / bands * height;
       const std::int64_t left = task % bands * band;
       const host_matrix out = c.block(top, left, height, band);
-      const std::int64_t tiles = count_parts(out.rows, tile_rows) * count_parts(out.columns, width);
+      const std::int64_t tiles = divide_up(out.rows, tile_rows) * divide_up(out.columns, width);
       const Real* layer = layers + top * panel_depth<Real>;
       for (std::int64_t done = 0; done < b.rows; done += step, layer += layer_size) {
         const host_matrix panel = b.block(done, left, step, band);

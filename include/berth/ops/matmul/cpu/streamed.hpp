@@ -91,8 +91,8 @@ void sum_rows(const host_matrix& a, const host_matrix& b, Real* factors, Real* s
 
 /// One band if that will do, or else a multiple of the threads.
 constexpr std::int64_t even_band(std::int64_t columns, std::int64_t most, std::int64_t threads) {
-  const std::int64_t bands = columns <= most ? 1 : count_parts(columns, most * threads) * threads;
-  return count_parts(columns, bands * 32) * 32;
+  const std::int64_t bands = columns <= most ? 1 : divide_up(columns, most * threads) * threads;
+  return divide_up(columns, bands * 32) * 32;
 }
 
 /// For a right whose rows are contiguous. A task reads long runs of them. If that leaves too few
@@ -104,14 +104,14 @@ void multiply_by_rows(const crew& team, const host_matrix& a, const host_matrix&
   static_assert((most_rows_by_rows * (streamed_depth + 16) + most_sums) * sizeof(Real) <=
                 crew::own_bytes);
   const std::int64_t width = even_band(b.columns, most_sums / a.rows / 32 * 32, team.threads());
-  const std::int64_t bands = count_parts(b.columns, width);
+  const std::int64_t bands = divide_up(b.columns, width);
   // An odd number of cache lines keeps the rows of sums from evicting each other.
   const std::int64_t pitch = width + 64 / std::int64_t{sizeof(Real)};
   const std::int64_t sums_size = a.rows * pitch;
-  const std::int64_t wanted = count_parts(team.threads(), bands);
+  const std::int64_t wanted = divide_up(team.threads(), bands);
   const std::int64_t cuts = lesser_of(wanted, 1 + team.common_size<Real>() / 2 / sums_size / bands);
-  const std::int64_t depth = count_parts(b.rows, cuts * 12) * 12;
-  const std::int64_t parts = count_parts(b.rows, depth);
+  const std::int64_t depth = divide_up(b.rows, cuts * 12) * 12;
+  const std::int64_t parts = divide_up(b.rows, depth);
 
   team.share(bands * parts, [&](std::int64_t task, std::byte* own) {
     const std::int64_t left = task / parts * width;
@@ -207,8 +207,8 @@ void multiply_by_columns(const crew& team, const host_matrix& a, const host_matr
   // Short tasks would cut the runs short too.
   const std::int64_t each = lesser_of(16, 1 + b.rows * b.columns / team.threads() / (512 << 10));
   const std::int64_t tasks = team.threads() * each;
-  const std::int64_t width = count_parts(b.columns, 4 * tasks) * 4;
-  team.share(count_parts(b.columns, width), [&](std::int64_t task, std::byte* own) {
+  const std::int64_t width = divide_up(b.columns, 4 * tasks) * 4;
+  team.share(divide_up(b.columns, width), [&](std::int64_t task, std::byte* own) {
     auto* const factors = reinterpret_cast<Real*>(own);
     for (std::int64_t done = 0; done < b.rows; done += depth) {
       const host_matrix band = b.block(done, task * width, depth, width);

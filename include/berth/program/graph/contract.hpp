@@ -1,7 +1,7 @@
 // What a backend may assume of a module. docs/programs.md states it.
 #pragma once
 
-#include <berth/program/verify.hpp>
+#include <berth/program/graph/verify.hpp>
 
 #include <algorithm>
 #include <cstddef>
@@ -9,24 +9,20 @@
 #include <string>
 #include <vector>
 
-namespace berth::graph {
+namespace berth::detail {
 
 /// Operations that one backend cannot do.
 struct lack {
-  int ordinal = open;   ///< The device that it serves, or all of them.
-  std::string backend;  ///< For errors.
+  int ordinal = graph::open;  ///< The device that it serves, or all of them.
+  std::string backend;        ///< For errors.
   std::vector<ops::operation> operations;
   std::string toolchain{};  ///< It applies to the nodes that have just this one.
 };
 
-}  // namespace berth::graph
-
-namespace berth::detail {
-
 /// What forbids `op` in the place of `step`, or null.
-inline const graph::lack* find_lack(std::span<const graph::lack> lacks, const graph::node& step,
-                                    ops::operation op) {
-  for (const graph::lack& each : lacks) {
+inline const lack* find_lack(std::span<const lack> lacks, const graph::node& step,
+                             ops::operation op) {
+  for (const lack& each : lacks) {
     if (each.ordinal != graph::open && each.ordinal != step.ordinal) continue;
     if (each.toolchain != step.toolchain) continue;
     if (std::find(each.operations.begin(), each.operations.end(), op) != each.operations.end()) {
@@ -38,7 +34,7 @@ inline const graph::lack* find_lack(std::span<const graph::lack> lacks, const gr
 
 class contract_verifier {
 public:
-  contract_verifier(const graph::module& all, std::span<const graph::lack> lacks)
+  contract_verifier(const graph::module& all, std::span<const lack> lacks)
       : all_(all), lacks_(lacks), globals_(all.globals), functions_(all.functions) {}
 
   void run() const {
@@ -89,7 +85,7 @@ private:
 
   void check_is_offered(const graph::node& step) const {
     if (step.kind != kind::operation) return;
-    if (const graph::lack* found = find_lack(lacks_, step, step.op)) {
+    if (const lack* found = find_lack(lacks_, step, step.op)) {
       fail_at(step,
               {"the backend '", found->backend, "' of device ", step.ordinal,
                " lacks it, and 'decompose' has not made it of others. Put it on another device "
@@ -103,21 +99,17 @@ private:
   }
 
   const graph::module& all_;
-  std::span<const graph::lack> lacks_;
+  std::span<const lack> lacks_;
   name_index globals_;
   name_index functions_;
 };
 
-}  // namespace berth::detail
-
-namespace berth::graph {
-
 /// Throws unless the module verifies, every value is placed, only copies join devices, and no
 /// backend is asked for what it lacks.
 BERTH_DETAIL_ROOT
-void verify_contract(const module& all, const std::vector<lack>& lacks = {}) {
-  verify(all);
-  detail::contract_verifier{all, lacks}.run();
+void verify_contract(const graph::module& all, const std::vector<lack>& lacks = {}) {
+  graph::verify(all);
+  contract_verifier{all, lacks}.run();
 }
 
-}  // namespace berth::graph
+}  // namespace berth::detail

@@ -1,7 +1,7 @@
 // Finds a module's globals and functions by name, in constant time.
 #pragma once
 
-#include <berth/program/origin.hpp>
+#include <berth/program/graph/origin.hpp>
 
 #include <cstddef>
 #include <string>

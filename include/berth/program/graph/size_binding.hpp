@@ -1,7 +1,7 @@
 // What a called function's unknown sizes stand for in its caller.
 #pragma once
 
-#include <berth/program/origin.hpp>
+#include <berth/program/graph/origin.hpp>
 
 #include <cstddef>
 #include <string>
@@ -17,7 +17,7 @@ public:
                const graph::function& callee) {
     if (std::ssize(call.operands) != callee.parameter_count) {
       fail_at(call, {"it takes ", callee.parameter_count, " arguments, but was given ",
-                     call.operands.size()});
+                     call.operands.size(), ". Pass one for each parameter"});
     }
     const auto given = [&](int i) -> const tensor_type& {
       return caller[call.operands[static_cast<std::size_t>(i)]].type;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <berth/ops/names.hpp>
-#include <berth/program/tensor_types.hpp>
+#include <berth/program/capture/tensor_traits.hpp>
 
 namespace berth::detail {
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <berth/ir/evaluate.hpp>
-#include <berth/program/constants.hpp>
-#include <berth/program/node_rules.hpp>
+#include <berth/program/graph/constants.hpp>
+#include <berth/program/graph/node_rules.hpp>
 
 #include <algorithm>
 #include <cstddef>

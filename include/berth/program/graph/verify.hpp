@@ -2,9 +2,9 @@
 #pragma once
 
 #include <berth/ir/verify.hpp>
-#include <berth/program/name_index.hpp>
-#include <berth/program/node_rules.hpp>
-#include <berth/program/size_binding.hpp>
+#include <berth/program/graph/name_index.hpp>
+#include <berth/program/graph/node_rules.hpp>
+#include <berth/program/graph/size_binding.hpp>
 
 #include <cstddef>
 #include <string>
@@ -70,7 +70,7 @@ private:
 
   static void check_operands(const graph::function& whole, graph::value_id id) {
     const graph::node& step = whole[id];
-    if (step.kind > kind::copy || step.op > ops::last_operation ||
+    if (step.kind > kind::copy || step.op > last_operation ||
         step.type.element > scalar_type::float64) {
       fail_at(whole, {"%", id, " has an unknown kind, operation or element type"});
     }

@@ -51,7 +51,7 @@ public:
 /// Makes the function's nodes anew, in order. `replace(node, old id)` is given each with its new
 /// operands, adds what it likes to `whole`, and returns the value that stands for it.
 template <class Replace>
-void rewrite(graph::function& whole, Replace replace) {
+void remake_nodes(graph::function& whole, Replace replace) {
   value_map now{whole};
   std::vector<graph::node> old = std::exchange(whole.nodes, {});
   whole.nodes.reserve(old.size());

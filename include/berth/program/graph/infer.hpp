@@ -3,8 +3,8 @@
 
 #include <berth/core/extent.hpp>
 #include <berth/ops/matmul/shape.hpp>
-#include <berth/ops/rules.hpp>
-#include <berth/program/origin.hpp>
+#include <berth/ops/shape_rules.hpp>
+#include <berth/program/graph/origin.hpp>
 
 #include <algorithm>
 #include <cstddef>
@@ -22,7 +22,8 @@ inline void check_type_fits(const graph::node& step, const tensor_type& type) {
   }
   auto bytes = static_cast<std::int64_t>(size_of(type.element));
   for (const dimension& size : type.shape) {
-    if (size.most() < 0) fail_at(step, {type.to_string(), " has a negative size"});
+    if (size.most() < 0)
+      fail_at(step, {type.to_string(), " has a negative size. Check the subtraction that gave it"});
     if (__builtin_mul_overflow(bytes, std::max<std::int64_t>(size.most(), 1), &bytes)) {
       fail_at(step, {type.to_string(), " can pass 2^63 - 1 bytes. Give smaller sizes or bounds"});
     }
@@ -40,7 +41,8 @@ inline std::vector<dimension> sliced_shape(const graph::node& step, std::vector<
   // What holds for some sizes and not for others is checked in each call.
   if (begin.most() < 0 || count.most() < 0 || (shape[along] - end).most() < 0) {
     refuse_operands(step.op, {"cannot take the part from ", begin.to_string(), " to ",
-                              end.to_string(), " of axis ", along, " of ", sizes_text(shape)});
+                              end.to_string(), " of axis ", along, " of ", sizes_text(shape),
+                              ". It needs 0 <= begin <= end <= the axis's size"});
   }
   shape[along] = count;
   return shape;
@@ -66,9 +68,9 @@ inline tensor_type type_by_rules(const graph::node& step, const std::vector<scal
   if (step.op == operation::reshape) {
     const dimension before = tensor_type{element, shapes[0]}.size();
     if (before == step.type.size()) return {element, asked};
-    refuse_operands(
-        step.op, {"cannot make ", sizes_text(asked), " of ", sizes_text(shapes[0]), ": those have ",
-                  step.type.size().to_string(), " and ", before.to_string(), " elements"});
+    refuse_operands(step.op, {"cannot make ", sizes_text(asked), " of ", sizes_text(shapes[0]),
+                              ": those have ", step.type.size().to_string(), " and ",
+                              before.to_string(), " elements. Keep their number"});
   }
   return {element, result_shape<dimension>(step.op, step.options, shapes)};
 }

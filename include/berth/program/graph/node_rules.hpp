@@ -2,8 +2,8 @@
 #pragma once
 
 #include <berth/ir/usage.hpp>
-#include <berth/program/infer.hpp>
-#include <berth/program/origin.hpp>
+#include <berth/program/graph/infer.hpp>
+#include <berth/program/graph/origin.hpp>
 
 #include <algorithm>
 #include <cstddef>
@@ -13,6 +13,10 @@ namespace berth::detail {
 
 inline bool has_shape_of(const io::array& data, const tensor_type& type) {
   return std::vector<dimension>(data.shape().begin(), data.shape().end()) == type.shape;
+}
+
+inline bool are_fixed(const std::vector<dimension>& sizes) {
+  return std::all_of(sizes.begin(), sizes.end(), [](const dimension& x) { return x.is_fixed(); });
 }
 
 inline void check_ordinal(const graph::node& step, int ordinal, bool may_be_open) {
@@ -124,6 +128,14 @@ inline bool touches_state(const graph::module& all, const graph::function& whole
 /// Whether it can have a toolchain.
 constexpr bool is_built(graph::node_kind kind) {
   return kind >= graph::node_kind::operation && kind <= graph::node_kind::result;
+}
+
+inline bool computes(const graph::node& step) {
+  return step.kind == graph::node_kind::operation || step.kind == graph::node_kind::kernel;
+}
+
+inline bool is_elementwise_node(const graph::node& step) {
+  return step.kind == graph::node_kind::operation && ops::is_elementwise(step.op);
 }
 
 /// A kernel or a call gives its values through `result` nodes.

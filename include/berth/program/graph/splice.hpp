@@ -1,9 +1,9 @@
 // Puts a function's body in the place of a call.
 #pragma once
 
-#include <berth/program/node_rules.hpp>
-#include <berth/program/per_value.hpp>
-#include <berth/program/size_binding.hpp>
+#include <berth/program/graph/node_rules.hpp>
+#include <berth/program/graph/per_value.hpp>
+#include <berth/program/graph/size_binding.hpp>
 
 #include <cstddef>
 #include <string>

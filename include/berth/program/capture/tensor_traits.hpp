@@ -3,7 +3,7 @@
 
 #include <berth/core/affinity.hpp>
 #include <berth/ops/operands.hpp>
-#include <berth/program/capture.hpp>
+#include <berth/program/capture/capture.hpp>
 
 #include <source_location>
 #include <type_traits>
@@ -18,7 +18,7 @@ struct unplaced {};
 template <class A>
 concept Placement = Affinity<A> || std::is_same_v<A, unplaced>;
 
-template <Scalar T, Placement A = unplaced, int Rank = 1>
+template <class T, Placement A = unplaced, int Rank = 1>
 class tensor;
 
 namespace detail {

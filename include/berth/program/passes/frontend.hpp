@@ -1,7 +1,8 @@
 // The passes that all backends share, by name.
 #pragma once
 
-#include <berth/program/contract.hpp>
+#include <berth/program/graph/contract.hpp>
+#include <berth/program/graph/print.hpp>
 #include <berth/program/passes/common_values.hpp>
 #include <berth/program/passes/dead_code.hpp>
 #include <berth/program/passes/decompose.hpp>
@@ -9,7 +10,6 @@
 #include <berth/program/passes/fuse.hpp>
 #include <berth/program/passes/inline_calls.hpp>
 #include <berth/program/passes/plan_devices.hpp>
-#include <berth/program/print.hpp>
 
 #include <cstddef>
 #include <cstdint>
@@ -18,7 +18,7 @@
 #include <string_view>
 #include <vector>
 
-namespace berth::graph {
+namespace berth::detail {
 
 /// Planning comes first, so that a function has one device signature for all its callers. It comes
 /// again to drop the copies that the passes between have made needless.
@@ -30,17 +30,13 @@ struct frontend_options {
   std::string pipeline{default_pipeline};
 
   /// Where what nothing places goes. If open, it is the lowest ordinal that the module names.
-  int default_ordinal = open;
+  int default_ordinal = graph::open;
 
   std::vector<lack> lacks{};
 
   /// Is given the module as text: at the stage "input", and then after each pass, by its name.
   std::function<void(std::string_view stage, std::string_view text)> debug{};
 };
-
-}  // namespace berth::graph
-
-namespace berth::detail {
 
 enum class pass : std::uint8_t {
   plan_devices,
@@ -76,8 +72,8 @@ inline std::vector<pass> parse_pipeline(std::string_view names) {
   return passes;
 }
 
-inline void run_pass(pass which, graph::module& all, const graph::frontend_options& given) {
-  if (which == pass::plan_devices) return graph::plan_devices(all, given.default_ordinal);
+inline void run_pass(pass which, graph::module& all, const frontend_options& given) {
+  if (which == pass::plan_devices) return plan_devices(all, given.default_ordinal);
   if (which == pass::inline_calls) return inline_calls(all, false);
   if (which == pass::inline_all) return inline_calls(all, true);
   if (which == pass::dce) return remove_dead_code(all);
@@ -89,22 +85,18 @@ inline void run_pass(pass which, graph::module& all, const graph::frontend_optio
   }
 }
 
-}  // namespace berth::detail
-
-namespace berth::graph {
-
 /// Verifies the module and runs the pipeline. A pipeline may leave values unplaced, so a backend
 /// calls `verify_contract` on the result.
 BERTH_DETAIL_ROOT
-graph::module run_frontend(module all, const frontend_options& given = {}) {
-  const std::vector<detail::pass> passes = detail::parse_pipeline(given.pipeline);
+graph::module run_frontend(graph::module all, const frontend_options& given = {}) {
+  const std::vector<pass> passes = parse_pipeline(given.pipeline);
   if (given.debug) given.debug("input", to_string(all));
-  verify(all);
-  for (const detail::pass each : passes) {
-    detail::run_pass(each, all, given);
-    if (given.debug) given.debug(detail::pass_names[static_cast<int>(each)], to_string(all));
+  graph::verify(all);
+  for (const pass each : passes) {
+    run_pass(each, all, given);
+    if (given.debug) given.debug(pass_names[static_cast<int>(each)], to_string(all));
   }
   return all;
 }
 
-}  // namespace berth::graph
+}  // namespace berth::detail

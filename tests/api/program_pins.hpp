@@ -93,7 +93,7 @@ inline void operators(floats& x, const integers& i) {
   returns<floats>(x += 1);
   returns<floats>(x -= 1);
   returns<floats>(x *= x);
-  returns<floats>(x /= x);
+  returns<floats>(x /= 2);
 }
 
 inline constexpr berth::kernel clear{"clear", [](auto, auto x) { x[0] = 0.F; }};

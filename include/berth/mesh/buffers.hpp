@@ -88,9 +88,9 @@ public:
   [[nodiscard]] std::vector<shard<T, A, Rank>> shards() { return shards_of<T>(); }
   [[nodiscard]] std::vector<shard<const T, A, Rank>> shards() const { return shards_of<const T>(); }
 
-  friend mesh_operand<T, A, Rank, Axis> operand_of(mesh_buffer& x) { return {x.whole_}; }
+  friend mesh_operand<T, A, Rank, Axis> mesh_operand_of(mesh_buffer& x) { return {x.whole_}; }
 
-  friend mesh_operand<const T, A, Rank, Axis> operand_of(const mesh_buffer& x) {
+  friend mesh_operand<const T, A, Rank, Axis> mesh_operand_of(const mesh_buffer& x) {
     return {x.whole_};
   }
 
@@ -120,8 +120,8 @@ private:
 /// Any other argument stands for itself.
 template <class X>
 auto as_operand(X& x) {
-  if constexpr (requires { operand_of(x); }) {
-    return operand_of(x);
+  if constexpr (requires { mesh_operand_of(x); }) {
+    return mesh_operand_of(x);
   } else if constexpr (Buffer<X>) {
     return x.all();
   } else {
@@ -183,7 +183,7 @@ public:
   /// As the argument of a launch over shards, it lets each device write to its own copy, as a
   /// histogram does. The copies then differ until `all_reduce`.
   [[nodiscard]] detail::mesh_operand<T, A, Rank, detail::no_axis> partial() {
-    return {operand_of(*this).whole, true};
+    return {mesh_operand_of(*this).whole, true};
   }
 
   friend void swap(replicated& a, replicated& b) noexcept { a = std::exchange(b, std::move(a)); }

@@ -161,7 +161,7 @@ template <Affinity A, MeshBuffer Source>
 void write_npy(const mesh<A>& devices, const std::string& path, const Source& source) {
   detail::write_mesh_npy(detail::mesh_access::state_of(devices), path,
                          scalar_type_of<detail::canonical_t<typename Source::value_type>>,
-                         operand_of(source).whole.get());
+                         mesh_operand_of(source).whole.get());
 }
 
 /// Throws what `write_npy` would, short of a full disk, and leaves no file. Call it before a long
@@ -187,7 +187,7 @@ void read_npy(const mesh<A>& devices, const std::string& path, Destination& dest
   detail::require_writable<typename detail::operand_for<Destination>::element_type>();
   detail::read_mesh_npy(detail::mesh_access::state_of(devices), path,
                         scalar_type_of<detail::canonical_t<typename Destination::value_type>>,
-                        operand_of(destination).whole.get());
+                        mesh_operand_of(destination).whole.get());
 }
 
 }  // namespace io

@@ -142,10 +142,8 @@ private:
   }
 
   void add(term more) {
-    auto place = terms_.begin();
-    while (place != terms_.end() && place->unknowns < more.unknowns) {
-      ++place;
-    }
+    const auto is_before = [&more](const term& each) { return each.unknowns < more.unknowns; };
+    auto place = std::partition_point(terms_.begin(), terms_.end(), is_before);
     if (place == terms_.end() || place->unknowns != more.unknowns) {
       place = terms_.insert(place, std::move(more));
     } else {

@@ -8,7 +8,7 @@
 namespace berth::detail {
 
 template <class X>
-op_operand operand_of(const X& elements) {
+op_operand op_operand_of(const X& elements) {
   return {scalar_type_of<canonical_t<typename X::value_type>>, insider::region_of(elements).view};
 }
 
@@ -18,7 +18,7 @@ template <class B, ops::operation Op, class... Views>
 std::optional<event> offer([[maybe_unused]] const ops::options& options,
                            [[maybe_unused]] const Views&... views) {
   if constexpr (claims_for<Op, B>.size() != 0) {
-    const op_operand operands[] = {operand_of(views)...};
+    const op_operand operands[] = {op_operand_of(views)...};
     allocation* const memory[] = {insider::region_of(views).memory.get()...};
     const op_case asked{Op, options, operands};
     device_state& device = *memory[0]->device;

@@ -141,6 +141,11 @@ static_assert(cu::device_max_block_x == CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X);
 static_assert(cu::device_max_block_x + 1 == CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y);
 static_assert(cu::device_max_block_x + 2 == CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z);
 static_assert(cu::device_max_grid_x == CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X);
+static_assert(cu::device_max_grid_x + 1 == CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y);
+static_assert(cu::device_max_grid_x + 2 == CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z);
+static_assert(cu::device_shared_memory_opt_in ==
+              CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+static_assert(cu::function_static_shared == CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
 static_assert(cu::device_shared_memory == CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK);
 static_assert(cu::device_capability_major == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
 static_assert(cu::device_capability_minor == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);

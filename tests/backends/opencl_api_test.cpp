@@ -57,6 +57,7 @@ CHECK_TYPE(enqueue_write_buffer, clEnqueueWriteBuffer);
 CHECK_TYPE(enqueue_read_buffer, clEnqueueReadBuffer);
 CHECK_TYPE(enqueue_copy_buffer, clEnqueueCopyBuffer);
 CHECK_TYPE(enqueue_marker_with_wait_list, clEnqueueMarkerWithWaitList);
+CHECK_TYPE(enqueue_migrate_mem_objects, clEnqueueMigrateMemObjects);
 CHECK_TYPE(flush, clFlush);
 CHECK_TYPE(wait_for_events, clWaitForEvents);
 CHECK_TYPE(get_event_info, clGetEventInfo);
@@ -95,6 +96,9 @@ TEST_CASE("constants are those of CL/cl.h") {
   CHECK(cl::program_binary_sizes == CL_PROGRAM_BINARY_SIZES);
   CHECK(cl::program_binaries == CL_PROGRAM_BINARIES);
   CHECK(cl::program_build_log == CL_PROGRAM_BUILD_LOG);
+  CHECK(cl::device_mem_base_addr_align == CL_DEVICE_MEM_BASE_ADDR_ALIGN);
+  CHECK(cl::migrate_content_undefined == CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED);
+  CHECK(cl::kernel_local_mem_size == CL_KERNEL_LOCAL_MEM_SIZE);
   CHECK(cl::kernel_work_group_size == CL_KERNEL_WORK_GROUP_SIZE);
   CHECK(cl::event_command_execution_status == CL_EVENT_COMMAND_EXECUTION_STATUS);
   CHECK(cl::context_platform == CL_CONTEXT_PLATFORM);

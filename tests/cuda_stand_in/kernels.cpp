@@ -45,6 +45,9 @@ struct CUgraphExec_st : object {
 
 namespace {
 
+// The stand-in cannot see a kernel's shared arrays, and takes each to have this many bytes.
+constexpr int own_shared_bytes = 16;
+
 int number_at(std::string_view digits, int base) {
   int number = 0;
   const char* const end = digits.data() + digits.size();
@@ -196,9 +199,10 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
 
 CUresult cuFuncGetAttribute(int* value, CUfunction_attribute what, CUfunction function) {
   return call("cuFuncGetAttribute", [&] {
-    require(what == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, CUDA_ERROR_INVALID_VALUE,
-            "the stand-in lacks this attribute");
-    *value = most_threads_of(function);
+    const bool asks_for_threads = what == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK;
+    require(asks_for_threads || what == CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,
+            CUDA_ERROR_INVALID_VALUE, "the stand-in lacks this attribute");
+    *value = asks_for_threads ? most_threads_of(function) : own_shared_bytes;
   });
 }
 
@@ -207,7 +211,8 @@ CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute what, int 
     own(function->module);
     require(what == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, CUDA_ERROR_INVALID_VALUE,
             "the stand-in lacks this attribute");
-    if (value > (64 << 10)) throw refusal{CUDA_ERROR_INVALID_VALUE};
+    require(value <= (64 << 10) - own_shared_bytes, CUDA_ERROR_INVALID_VALUE,
+            "the kernel's own and its dynamic shared memory pass the device's limit");
     function->most_shared_bytes = value;
   });
 }
@@ -258,6 +263,10 @@ CUresult cuGraphAddMemcpyNode(CUgraphNode* node, CUgraph graph, const CUgraphNod
             CUDA_ERROR_INVALID_VALUE, "the stand-in copies one row within a device");
     require(copy->srcLOD == 0 && copy->dstLOD == 0 && !copy->reserved0 && !copy->reserved1,
             CUDA_ERROR_INVALID_VALUE, "a reserved member is not 0");
+    for (const std::size_t pitch : {copy->srcPitch, copy->dstPitch}) {
+      require(pitch == 0 || (pitch >= copy->WidthInBytes && pitch < (1U << 31)),
+              CUDA_ERROR_INVALID_VALUE, "a pitch is less than the width, or too large");
+    }
     *node = add_node(graph, dependencies, count, CU_GRAPH_NODE_TYPE_MEMCPY,
                      copying(copy->dstDevice + copy->dstXInBytes,
                              copy->srcDevice + copy->srcXInBytes, copy->WidthInBytes));

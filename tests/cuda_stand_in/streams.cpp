@@ -19,6 +19,7 @@ struct CUstream_st : object {
 
 struct CUevent_st : object {
   point recorded;
+  bool sleeps = false;
 };
 
 namespace {
@@ -52,6 +53,11 @@ void run_to(point goal) {
   }
 }
 
+/// The driver holds a core for the whole of a wait, unless an event has asked it to sleep.
+void note_spinning(point goal) {
+  if (!is_reached(goal)) ++state().counts["spinning waits"];
+}
+
 void report(point at) {
   if (current()->sticky != CUDA_SUCCESS) throw refusal{current()->sticky};
   if (!is_reached(at)) throw refusal{CUDA_ERROR_NOT_READY};
@@ -64,7 +70,8 @@ void stand_in::submit(CUstream stream, operation work) {
 }
 
 void stand_in::synchronize(CUstream stream) {
-  run_to(own(stream).end());
+  note_spinning(own(stream).end());
+  run_to(stream->end());
   report({});
 }
 
@@ -106,6 +113,7 @@ CUresult cuEventCreate(CUevent* event, unsigned flags) {
     require(flags <= (CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING), CUDA_ERROR_INVALID_VALUE,
             "the stand-in lacks these flags");
     *event = make<CUevent_st>();
+    (*event)->sleeps = (flags & CU_EVENT_BLOCKING_SYNC) != 0;
   });
 }
 
@@ -127,7 +135,8 @@ CUresult cuEventQuery(CUevent event) {
 
 CUresult cuEventSynchronize(CUevent event) {
   return call("cuEventSynchronize", [&] {
-    run_to(own(event).recorded);
+    if (!own(event).sleeps) note_spinning(event->recorded);
+    run_to(event->recorded);
     report({});
   });
 }

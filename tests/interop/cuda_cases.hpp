@@ -118,9 +118,16 @@ TEST_CASE("CUDA source that does not fit its launch is refused") {
   refused(errc::compile_failed, "argument 2 is const", add, x, std::as_const(x), short{1});
   refused(errc::invalid_argument, "no identifier", {"add); //", add.source}, x);
   refused(errc::compile_failed, "extern \"C\"", {"f", "__global__ void f(int*) {}"}, x);
-  berth::launch_source(ex, add, one, extent{2048}, x, x, short{1});
-  check_error(errc::device_failed, {"kernel 'add'", "cuLaunchKernel"}, [&] { ex.wait(); });
-  CHECK(std::string{driver->take_violations()}.starts_with("cuLaunchKernel: the block"));
+  const auto too_large = [&](const char* phrase, auto groups, auto group, std::size_t shared = 0) {
+    check_error(errc::unsupported, {"kernel 'add'", phrase}, [&] {
+      berth::launch_source(ex, add, groups, group, x, x, short{1}, berth::shared_bytes{shared});
+    });
+  };
+  const extent cell{1, 1, 1};
+  too_large("65 items along axis 0, but the device allows 64", cell, extent{65, 1, 1});
+  too_large("1056 items, but the device runs at most 1024", cell, extent{1, 33, 32});
+  too_large("65536 groups along axis 1, but the device allows 65535", extent{1, 65536, 1}, cell);
+  too_large("65521 shared bytes, but the device has 65520", cell, cell, 65521);
   CHECK(ex.read(x) == ints{1});
 
   const executor host{"reference"};

@@ -122,8 +122,16 @@ TEST_CASE("a source kernel that does not fit its launch is refused") {
   check_error(errc::invalid_argument, {"group is empty"},
               [&] { berth::launch_source(ex, add, one, extent{0}, x, x, 1); });
 
-  berth::launch_source(ex, add, one, extent{1 << 20}, x, x, 1);
-  check_error(errc::device_failed, {"kernel 'add'", "CL_INVALID_WORK_"}, [&] { ex.wait(); });
+  check_error(errc::unsupported, {"kernel 'add'", "1048576 items along axis 0, but the device"},
+              [&] { berth::launch_source(ex, add, one, extent{1 << 20}, x, x, 1); });
+  check_error(errc::unsupported, {"16384 items, but the device runs at most"}, [&] {
+    berth::launch_source(ex, add, extent{1, 1}, extent{128, 128}, x, x, 1);
+  });
+
+  // PoCL would abort the process.
+  refused(errc::unsupported, "1073741824 shared bytes, but the device has",
+          {"f", "kernel void f(global int* x, local int* y) { y[0] = x[0]; }"}, x,
+          berth::shared_bytes{1 << 30});
   CHECK(ex.read(x) == ints{1, 2, 3});
 }
 

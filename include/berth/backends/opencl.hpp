@@ -28,12 +28,7 @@ struct backend_traits<opencl> {
 
   /// Throws `errc::no_device` with the reason if there is none.
   BERTH_DETAIL_COLD static std::vector<device_info> enumerate() {
-    const detail::cl::driver& driver = detail::cl::driver::instance();
-    std::vector<device_info> devices(driver.device_count());
-    for (std::size_t index = 0; index < devices.size(); ++index) {
-      devices[index] = detail::cl::describe(driver, index);
-    }
-    return devices;
+    return detail::cl::usable_devices(detail::cl::driver::instance());
   }
 
   static device open(const device_uri& uri) {

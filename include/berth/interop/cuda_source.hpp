@@ -88,11 +88,26 @@ inline std::string signature_check(const std::string& entry, const list<source_a
 struct source_program {
   owned_module image;
   function handle = nullptr;
+  source_limits limits{};
 
   /// What has been asked for. The driver's default is less by the kernel's own shared arrays, so
   /// nothing rests on it. Only the queue changes this.
   size most_shared_bytes = 0;
 };
+
+/// The context is current.
+inline source_limits limits_of(const opened_device& on, function code) {
+  const auto of_device = [&on](int what) { return on.driver.attribute(on.index, what); };
+  const auto of_kernel = [&](int what) {
+    int value = 0;
+    on.where.check("cuFuncGetAttribute", on.where.api().function_attribute(&value, what, code));
+    return value;
+  };
+  const int shared = of_device(device_shared_memory_opt_in) - of_kernel(function_static_shared);
+  return {{of_kernel(function_max_threads), on.groups.sizes},
+          {on.most_groups, of_device(device_max_grid_x + 1), of_device(device_max_grid_x + 2)},
+          static_cast<std::uint64_t>(shared)};
+}
 
 }  // namespace cu
 
@@ -129,18 +144,16 @@ struct source_language<cuda> {
            {"its binary has no kernel of that name. Declare it extern \"C\" __global__"});
     }
     on.where.check("cuModuleGetFunction", result);
+    made.limits = cu::limits_of(on, made.handle);
     return made;
   }
 
   static void check(const program&, const arguments& given, std::span<any_argument>) {
-    // No GPU comes near this, and the driver takes an int.
-    constexpr std::size_t most = std::size_t{1} << 30;
     int count = 0;
     for (const source_argument& each : given) {
-      if (each.what != source_argument::sort::shared || (++count == 1 && each.size <= most))
-        continue;
-      fail(errc::invalid_argument, {"a CUDA kernel has one block of dynamic shared memory, of at "
-                                    "most 1 GiB. Pass berth::shared_bytes once"});
+      if (each.what != source_argument::sort::shared || ++count == 1) continue;
+      fail(errc::invalid_argument,
+           {"a CUDA kernel has one block of dynamic shared memory. Pass berth::shared_bytes once"});
     }
   }
 

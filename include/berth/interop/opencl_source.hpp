@@ -5,6 +5,7 @@
 #include <berth/interop/source_kernel.hpp>
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
@@ -25,7 +26,22 @@ struct source_program {
   owned_kernel handle;
   size parameter_count = 0;
   list<source_parameter> parameters;  ///< Empty if the driver does not describe them.
+  source_limits limits;
 };
+
+/// Before any argument is set, since the driver counts those that are local too.
+inline source_limits limits_of(const opened_device& on, kernel code) {
+  const auto of_kernel = [&](word what, auto value) {
+    check("clGetKernelWorkGroupInfo", on.driver.api.get_kernel_work_group_info(
+                                          code, on.id, what, sizeof value, &value, nullptr));
+    return value;
+  };
+  const auto items = static_cast<std::int64_t>(of_kernel(kernel_work_group_size, size{0}));
+  const std::uint64_t own = of_kernel(kernel_local_mem_size, std::uint64_t{0});
+  const std::uint64_t all = shared_bytes_of(on);
+  constexpr std::int64_t most = grid_walker::most_items;
+  return {{items, on.groups.sizes}, {most, most, most}, own < all ? all - own : 0};
+}
 
 inline list<source_parameter> parameters_of(const driver& source, kernel code, word count) {
   list<source_parameter> all(count);
@@ -79,11 +95,16 @@ public:
         bytes_(static_cast<size>(bytes_in(given.view))) {
     const driver& source = inside.on.driver;
     if (bytes_ == memory_fact<size>(source, whole_, mem_size)) return;
-    const size region[] = {offset_, bytes_};
-    status result = success;
-    part_ = {source,
-             source.api.create_sub_buffer(whole_, 0, buffer_create_type_region, region, &result)};
-    if (result == success) return;
+
+    // Some drivers make a misaligned one, and then refuse the launch or compute wrongly.
+    const std::uint64_t alignment = inside.on.sub_buffer_alignment;
+    if (alignment != 0 && offset_ % alignment == 0) {
+      const size region[] = {offset_, bytes_};
+      status result = success;
+      part_ = {source,
+               source.api.create_sub_buffer(whole_, 0, buffer_create_type_region, region, &result)};
+      if (result == success) return;
+    }
     part_ = allocate(inside.on, bytes_);
     is_copy_ = true;
     inside.add("clEnqueueCopyBuffer", source.api.enqueue_copy_buffer, whole_, part_.get(), offset_,
@@ -135,7 +156,8 @@ struct source_language<opencl> {
     cl::check("clGetKernelInfo", on.driver.api.get_kernel_info(handle.get(), cl::kernel_num_args,
                                                                sizeof count, &count, nullptr));
     list<cl::source_parameter> parameters = cl::parameters_of(on.driver, handle.get(), count);
-    return {std::move(handle), count, std::move(parameters)};
+    const source_limits limits = cl::limits_of(on, handle.get());
+    return {std::move(handle), count, std::move(parameters), limits};
   }
 
   static void check(const program& code, const arguments& given, std::span<any_argument> views) {

@@ -3,6 +3,7 @@
 
 #include <berth/interop/arguments.hpp>
 #include <berth/interop/outside_call.hpp>
+#include <berth/interop/source_grid.hpp>
 
 #include <array>
 #include <cstddef>
@@ -42,15 +43,8 @@ struct source_argument {
   std::string bytes;  ///< Of a value.
 };
 
-struct source_grid {
-  /// Dimension 0 is the last axis, along which neighbouring items lie.
-  std::array<std::int64_t, 3> groups{1, 1, 1};
-  std::array<std::int64_t, 3> group{1, 1, 1};
-  int rank = 1;
-};
-
 /// How one backend builds and launches source. A specialization has:
-///   program                                    one kernel on one device
+///   program                                    one kernel on one device, with its `limits`
 ///   variant(arguments)                         what the program depends on besides its text
 ///   build(device, target, kernel, arguments)   gives a program
 ///   check(program, arguments, views)           throws if they do not fit; notes views only read
@@ -92,18 +86,6 @@ source_argument describe_argument(X& x) {
   }
 }
 
-template <int Rank>
-source_grid grid_of(const extent<Rank>& groups, const extent<Rank>& group) {
-  static_assert(Rank <= 3, "berth: a source kernel's grid has one to three axes.");
-  source_grid grid;
-  grid.rank = Rank;
-  for (int axis = 0; axis < Rank && axis < 3; ++axis) {
-    grid.groups[static_cast<std::size_t>(axis)] = groups[Rank - 1 - axis];
-    grid.group[static_cast<std::size_t>(axis)] = group[Rank - 1 - axis];
-  }
-  return grid;
-}
-
 template <class Way>
 class source_call final : public outside_call {
 public:
@@ -115,9 +97,10 @@ public:
   /// Builds the kernel if the device has not, and holds the arguments against it.
   void prepare(device_state& device, typename traits<Way>::device& opened,
                const source_kernel<Way>& kernel, std::span<any_argument> views) try {
-    check_grid();
     program_ = &find_program(device, opened, kernel);
     language::check(*program_, arguments_, views);
+    grid_.check(program_->limits);
+    check_shared_memory();
   } catch (...) {
     throw current_error({doing()});
   }
@@ -126,20 +109,20 @@ private:
   using program = typename language::program;
 
   void invoke(void* visit, const native_argument* views) override {
-    if (grid_.groups[0] == 0 || grid_.groups[1] == 0 || grid_.groups[2] == 0) return;
+    if (grid_.empty()) return;
     language::launch(*static_cast<typename native<Way>::visit*>(visit), *program_, grid_,
                      arguments_, views);
   }
 
-  void check_grid() const {
-    // Drivers take these as 32-bit numbers.
-    constexpr std::int64_t most = 0x7fffffff;
-    for (std::size_t dimension = 0; dimension < 3; ++dimension) {
-      if (grid_.group[dimension] == 0)
-        fail(errc::invalid_argument, {"its group is empty. Give it at least 1 along each axis"});
-      if (grid_.group[dimension] <= most && grid_.groups[dimension] <= most) continue;
-      fail(errc::invalid_argument,
-           {"its grid has more than ", most, " along an axis. Launch it in parts"});
+  void check_shared_memory() const {
+    std::uint64_t left = program_->limits.shared_bytes;
+    for (const source_argument& each : arguments_) {
+      if (each.what != source_argument::sort::shared) continue;
+      if (each.size > left) {
+        fail(errc::unsupported, {"it asks for ", each.size, " shared bytes, but the device has ",
+                                 left, " left for a group. Ask for fewer"});
+      }
+      left -= each.size;
     }
   }
 

@@ -48,11 +48,13 @@ inline constexpr status sticky_errors[] = {4,   214, 226, 700, 702, 709, 710, 71
 
 inline constexpr int device_max_threads = 1;
 inline constexpr int device_max_block_x = 2;  // Those of y and z follow.
-inline constexpr int device_max_grid_x = 5;
+inline constexpr int device_max_grid_x = 5;   // Likewise.
 inline constexpr int device_shared_memory = 8;
 inline constexpr int device_capability_major = 75;
 inline constexpr int device_capability_minor = 76;
+inline constexpr int device_shared_memory_opt_in = 97;
 inline constexpr int function_max_threads = 0;
+inline constexpr int function_static_shared = 1;
 inline constexpr int function_max_dynamic_shared = 8;
 inline constexpr int jit_error_log = 5;
 inline constexpr int jit_error_log_bytes = 6;

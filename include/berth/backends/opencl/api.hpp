@@ -53,6 +53,7 @@ inline constexpr word device_max_work_group_size = 0x1004;
 inline constexpr word device_address_bits = 0x100d;
 inline constexpr word device_max_mem_alloc_size = 0x1010;
 inline constexpr word device_max_parameter_size = 0x1017;
+inline constexpr word device_mem_base_addr_align = 0x1019;
 inline constexpr word device_single_fp_config = 0x101b;
 inline constexpr word device_global_mem_size = 0x101f;
 inline constexpr word device_local_mem_size = 0x1023;
@@ -78,6 +79,7 @@ inline constexpr word kernel_arg_address_global = 0x119b;
 inline constexpr word kernel_arg_address_local = 0x119c;
 inline constexpr word kernel_arg_address_constant = 0x119d;
 inline constexpr word kernel_work_group_size = 0x11b0;
+inline constexpr word kernel_local_mem_size = 0x11b2;
 inline constexpr word buffer_create_type_region = 0x1220;
 inline constexpr word event_command_execution_status = 0x11d3;
 inline constexpr std::intptr_t context_platform = 0x1084;
@@ -89,6 +91,7 @@ inline constexpr flags fp_correctly_rounded_divide_sqrt = 1 << 7;
 inline constexpr flags mem_read_write = 1 << 0;
 inline constexpr flags mem_write_only = 1 << 1;
 inline constexpr flags mem_read_only = 1 << 2;
+inline constexpr flags migrate_content_undefined = 1 << 1;
 inline constexpr flags kernel_arg_type_const = 1 << 0;
 
 /// Such as "CL_OUT_OF_RESOURCES", without the "CL_". Null for a status that is not listed.
@@ -161,6 +164,8 @@ struct functions {
   status (*enqueue_read_buffer)(queue, memory, word, size, size, void*, word, const event*, event*);
   status (*enqueue_copy_buffer)(queue, memory, memory, size, size, size, word, const event*,
                                 event*);
+  status (*enqueue_migrate_mem_objects)(queue, word, const memory*, flags, word, const event*,
+                                        event*);
   status (*enqueue_marker_with_wait_list)(queue, word, const event*, event*);
   status (*flush)(queue);
   status (*wait_for_events)(word, const event*);
@@ -200,6 +205,7 @@ BERTH_DETAIL_COLD inline functions functions_of(const shared_library& library) {
   library.bind(api.enqueue_write_buffer, "clEnqueueWriteBuffer");
   library.bind(api.enqueue_read_buffer, "clEnqueueReadBuffer");
   library.bind(api.enqueue_copy_buffer, "clEnqueueCopyBuffer");
+  library.bind(api.enqueue_migrate_mem_objects, "clEnqueueMigrateMemObjects");
   library.bind(api.enqueue_marker_with_wait_list, "clEnqueueMarkerWithWaitList");
   library.bind(api.flush, "clFlush");
   library.bind(api.wait_for_events, "clWaitForEvents");

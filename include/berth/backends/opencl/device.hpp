@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace berth::detail::cl {
 
@@ -40,6 +41,23 @@ BERTH_DETAIL_COLD inline device_info describe(const driver& source, size index) 
   return info;
 }
 
+/// Throws `errc::no_device` with the reason if there is none.
+BERTH_DETAIL_COLD inline std::vector<device_info> usable_devices(const driver& source) {
+  std::vector<device_info> devices;
+  std::string reasons;
+  for (size index = 0; index < source.device_count(); ++index) {
+    // The loader has every function, and would jump through an empty entry of such a platform.
+    const std::string version = source.device_text(index, device_version);
+    if (version.starts_with("OpenCL 1.0") || version.starts_with("OpenCL 1.1")) {
+      append_listed(reasons, {"opencl://", index, " has only ", version}, "; ");
+    } else {
+      devices.push_back(describe(source, index));
+    }
+  }
+  if (!devices.empty()) return devices;
+  fail(errc::no_device, {reasons, ". Install a driver for OpenCL 1.2 or later"});
+}
+
 BERTH_DETAIL_COLD inline group_limits group_limits_of(const driver& source, size index) {
   size sizes[3] = {1, 1, 1};
   source.device_bytes(index, device_max_work_item_sizes)
@@ -63,6 +81,7 @@ struct opened_device {
     context = source.context_at(index);
     is_cpu = (source.device_number(index, device_type) & device_type_cpu) != 0;
     groups = group_limits_of(source, index);
+    sub_buffer_alignment = source.device_number(index, device_mem_base_addr_align) / 8;
     most_parameter_bytes = source.device_number(index, device_max_parameter_size);
     const std::string maker = source.platform_text(index, platform_name);
     is_pocl = maker == "Portable Computing Language";
@@ -83,18 +102,28 @@ struct opened_device {
   bool is_cpu = false;
   bool is_pocl = false;
   group_limits groups{};
+  std::uint64_t sub_buffer_alignment = 0;  ///< In bytes, though the driver counts bits.
   std::uint64_t most_parameter_bytes = 0;
 
   std::string identity;  ///< Equal for devices that can run each other's binaries.
   kernel_cache cache{cache_folder_from_environment()};
 };
 
-/// A driver may put the real allocation off, and then reports a shortage at the first use.
+/// A GPU's driver may put the real allocation off until the first use, when it is too late to free
+/// pooled memory and try again. Moving the buffer to the device is such a use, and copies nothing.
+inline status make_resident(const opened_device& on, const owned_memory& block) {
+  if (on.is_cpu) return success;
+  const status result = on.driver.api.enqueue_migrate_mem_objects(
+      on.queue.get(), 1, &block.get(), migrate_content_undefined, 0, nullptr, nullptr);
+  return result == out_of_resources || code_of(result) == errc::out_of_memory ? result : success;
+}
+
 inline owned_memory allocate(const opened_device& on, size bytes) {
   on.driver.require_usable();
   status result = success;
   owned_memory made{
       on.driver, on.driver.api.create_buffer(on.context, mem_read_write, bytes, nullptr, &result)};
+  if (result == success) result = make_resident(on, made);
   if (result == success) return made;
   fail(result == out_of_resources ? errc::out_of_memory : code_of(result),
        {failure_text("clCreateBuffer", result), " for ", bytes,

@@ -16,6 +16,9 @@ struct settings {
   std::size_t memory_bytes = std::size_t{1} << 30;
   peer_path peers = peer_path::works;
 
+  /// If not 0, only so many of a grid's last blocks run, so that a grid may be vast.
+  unsigned last_blocks = 0;
+
   /// Else each query of an event that is not reached runs one more operation.
   bool runs_only_when_awaited = false;
 
@@ -31,7 +34,8 @@ struct settings {
 struct controls {
   settings now;
 
-  /// How often a function, such as "cuLaunchKernel", has been called. Also "pageable copies", and
+  /// How often a function, such as "cuLaunchKernel", has been called. Also "pageable copies",
+  /// "spinning waits", and
   /// "wide accesses" for the loads and stores of 16 bytes that kernels have made.
   long (*count)(const char* name);
 

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <utility>
 
@@ -54,6 +55,7 @@ int attribute_of(CUdevice device, CUdevice_attribute what) {
     case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y:
     case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z: return 65535;
     case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK: return 48 << 10;
+    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: return 64 << 10;
     case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: return 2;
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return capability / 10;
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: return capability % 10;
@@ -126,6 +128,7 @@ void admit(const char* name, needs what) {
     throw refusal{static_cast<CUresult>(now.failure)};
   }
   if (what == needs::nothing) return;
+  if (state().is_shut_down) throw refusal{CUDA_ERROR_DEINITIALIZED};
   require(state().is_initialized, CUDA_ERROR_NOT_INITIALIZED, "cuInit has not been called");
   require(!state().is_forked, CUDA_ERROR_NOT_INITIALIZED, "the process is a forked child");
   if (what == needs::initialization) return;
@@ -148,7 +151,13 @@ CUresult cuInit(unsigned flags) {
     require(flags == 0, CUDA_ERROR_INVALID_VALUE, "the flags must be 0");
     if (const int result = state().control.now.init_result)
       throw refusal{static_cast<CUresult>(result)};
-    state().is_initialized = true;
+    if (std::exchange(state().is_initialized, true)) return;
+
+    // The real driver is gone, too, before the statics that are older than its start.
+    std::atexit([] {
+      const std::lock_guard lock{state().mutex};
+      state().is_shut_down = true;
+    });
   });
 }
 

@@ -54,6 +54,7 @@ struct driver_state {
   controls control;
   bool is_initialized = false;
   bool is_forked = false;
+  bool is_shut_down = false;
   CUctx_st contexts[2] = {{.device = 0}, {.device = 1}};
   std::map<CUdeviceptr, allocation> allocations;
   std::vector<CUstream> destroyed_streams;

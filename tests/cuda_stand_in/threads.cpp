@@ -118,7 +118,10 @@ CUresult run_grid(const entry& kernel, CUcontext context, dim3 size, dim3 block,
   const auto begin = reinterpret_cast<unsigned long>(stacks());
   *kernel.state = {{},      {},           block, size,
                    barrier, check_access, begin, begin + most_threads * stack_bytes};
-  for (std::size_t left = std::size_t{size.x} * size.y * size.z; left-- > 0;) {
+  const std::size_t blocks = std::size_t{size.x} * size.y * size.z;
+  const std::size_t wanted = state().control.now.last_blocks;
+  const std::size_t first = wanted != 0 && wanted < blocks ? blocks - wanted : 0;
+  for (std::size_t left = blocks; left-- > first;) {
     kernel.state->block = position_in(size, left);
     is_backward = !is_backward;
     run_block(*kernel.state, is_backward);

@@ -1,4 +1,5 @@
-# Every header compiles after the macros that <windows.h> and <X11/Xlib.h> define.
+# Every header compiles after the macros that <windows.h> and <X11/Xlib.h> define, and both after and
+# before the headers whose types berth declares itself.
 cmake_minimum_required(VERSION 3.22)
 
 file(GLOB_RECURSE headers RELATIVE ${root}/include ${root}/include/*.hpp)
@@ -10,6 +11,28 @@ if(mpi_headers)
 else()
   list(REMOVE_ITEM headers berth/mesh/mpi.hpp)
 endif()
+
+set(folders ${mpi_headers})
+if(cuda_headers)
+  list(APPEND folders -isystem${cuda_headers})
+endif()
+if(packages)
+  list(APPEND folders -isystem${packages}/tvm_ffi/include)
+endif()
+
+set(outside "#define CL_TARGET_OPENCL_VERSION 300\n")
+foreach(header X11/Xlib.h X11/Xutil.h cuda.h nvrtc.h CL/cl.h dlpack/dlpack.h)
+  file(WRITE ${work}/hostile_probe.cpp "#if !__has_include(<${header}>)\n#error\n#endif\n")
+  execute_process(COMMAND ${compiler} -E ${folders} ${work}/hostile_probe.cpp
+                  RESULT_VARIABLE is_missing OUTPUT_QUIET ERROR_QUIET)
+  if(NOT is_missing)
+    string(APPEND outside "#include <${header}>\n")
+  elseif("$ENV{CI}" STREQUAL "")
+    message("berth skipped: ${header} (it is not installed)")
+  else()
+    message(FATAL_ERROR "CI needs ${header}")
+  endif()
+endforeach()
 
 # The standard headers go first, because libstdc++ would undefine min and max.
 set(source "")
@@ -31,6 +54,7 @@ string(APPEND source [[
 #define Success 0
 #define Bool int
 ]])
+string(APPEND source "#ifdef OUTSIDE_FIRST\n${outside}#endif\n")
 
 foreach(header IN LISTS headers)
   string(APPEND source "#include <${header}>\n")
@@ -43,11 +67,11 @@ string(APPEND source [[
 #endif
 ]])
 
-file(WRITE ${work}/hostile_macros.cpp "${source}")
+file(WRITE ${work}/hostile_macros.cpp "${source}${outside}")
 # Each instruction set has code of its own.
-foreach(flags "" -march=native)
+foreach(flags -DOUTSIDE_FIRST -march=native)
   execute_process(
-    COMMAND ${compiler} -std=c++20 -fsyntax-only ${flags} -I ${root}/include ${mpi_headers}
+    COMMAND ${compiler} -std=c++20 -fsyntax-only ${flags} -I ${root}/include ${folders}
             ${work}/hostile_macros.cpp
     COMMAND_ERROR_IS_FATAL ANY)
 endforeach()

@@ -17,13 +17,14 @@ namespace berth::detail {
 /// Marks the calling thread as a guest of an executor's queues for a scope.
 class guest_scope {
 public:
-  explicit guest_scope(const family* kin) : mark_{kin, guest::own_marks(), &hand_over} {
-    guest::own_marks() = &mark_;
+  explicit guest_scope(const timeline& line)
+      : innermost_(line.guests()), mark_{line.served.load(), innermost_, &hand_over} {
+    innermost_ = &mark_;
   }
 
   guest_scope(const guest_scope&) = delete;
   guest_scope& operator=(const guest_scope&) = delete;
-  ~guest_scope() { guest::own_marks() = mark_.outer; }
+  ~guest_scope() { innermost_ = mark_.outer; }
 
 private:
   static void hand_over(void (*release)(void*), void* object) noexcept {
@@ -35,6 +36,7 @@ private:
     }
   }
 
+  const guest*& innermost_;
   guest mark_;
 };
 
@@ -77,7 +79,7 @@ public:
     work.device = &device;
     work.arguments = arguments;
     work.is_blocking = is_on_host_;
-    work.batch = shared<counted>{new queued_call{*this, device.kin.get()}};
+    work.batch = shared<counted>{new queued_call{*this, device.line}};
     // Code for the host may take any time. The rest only feeds a driver's queue.
     const bool is_short = !is_on_host_ && device.backend->own_queue != nullptr;
     return detail::submit(work, is_short ? urgency::short_work : urgency::queued);
@@ -93,15 +95,15 @@ protected:
 private:
   /// The queue's share in a call. What the call has captured may go with it, on the queue's thread.
   struct queued_call final : counted {
-    queued_call(outside_call& held, const family* devices) : call(&held), kin(devices) {}
+    queued_call(outside_call& held, const timeline& own) : call(&held), line(own) {}
 
     ~queued_call() override {
-      const guest_scope inside{kin};
+      const guest_scope inside{line};
       call = {};
     }
 
     shared<outside_call> call;
-    const family* kin;
+    const timeline& line;
   };
 
   static void run_task(const task& work, ticket at) {
@@ -121,7 +123,7 @@ private:
 
   /// Gives the failure, so that the caller can first wait for what was enqueued before it.
   std::exception_ptr invoke_as_guest(const task& work, void* visit, const native_argument* views) {
-    const guest_scope inside{work.device->kin.get()};
+    const guest_scope inside{work.device->line};
     try {
       invoke(visit, views);
       return nullptr;

@@ -1,6 +1,7 @@
 // One queue on one device, with its memory and kernels. Executors, queues and buffers share it.
 #pragma once
 
+#include <berth/os/stay_loaded.hpp>
 #include <berth/runtime/driver.hpp>
 #include <berth/runtime/event.hpp>
 #include <berth/runtime/guest.hpp>
@@ -127,7 +128,7 @@ private:
 
   static void take_back(allocation* block) noexcept {
     device_state& home = *block->device;
-    const guest* const inside = block->borrowed != nullptr ? guest::of(home.kin.get()) : nullptr;
+    const guest* const inside = block->borrowed != nullptr ? home.line.calling_guest() : nullptr;
     if (inside != nullptr)
       return inside->hand_over([](void* it) { take_back(static_cast<allocation*>(it)); }, block);
     if (!home.line.is_inherited()) home.pool.give_back(owner<allocation>{block});
@@ -137,7 +138,7 @@ private:
   /// Finishes the queue's work first.
   BERTH_DETAIL_COLD void retire() noexcept override {
     if (line.is_inherited()) return;
-    if (const guest* const inside = guest::of(kin.get()))
+    if (const guest* const inside = line.calling_guest())
       return inside->hand_over([](void* it) { static_cast<device_state*>(it)->retire(); }, this);
     line.release();
     delete this;

@@ -26,7 +26,7 @@ struct guest {
   }
 
   /// The calling thread's mark for these devices, or null.
-  static const guest* of(const family* devices, marks innermost = &own_marks) {
+  static const guest* of(const family* devices, marks innermost) {
     const guest* found = innermost();
     while (found != nullptr && found->kin != devices) {
       found = found->outer;
@@ -34,7 +34,7 @@ struct guest {
     return found;
   }
 
-  static void refuse_wait(const family* devices, marks innermost = &own_marks) {
+  static void refuse_wait(const family* devices, marks innermost) {
     if (of(devices, innermost) == nullptr) return;
     fail(errc::invalid_argument,
          {"a task cannot wait for its own executor, whose work may be waiting for the task. Pass "

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <berth/runtime/driver.hpp>
+#include <berth/runtime/pool_list.hpp>
 #include <berth/runtime/timeline.hpp>
 
 #include <cstddef>
@@ -16,6 +17,7 @@ public:
   memory_pool& operator=(const memory_pool&) = delete;
 
   BERTH_DETAIL_COLD ~memory_pool() {
+    listing_.leave(this);
     while (newest_ != nullptr) {
       const owner<allocation> freed{newest_};
       newest_ = newest_->next;
@@ -41,11 +43,10 @@ public:
     try {
       driver_.allocate(block);
     } catch (...) {
-      if (current_error({}).code() != errc::out_of_memory ||
-          guest::of(line_.served.load()) != nullptr)
-        throw;
-      line_.await(line_.submitted());
+      if (current_error({}).code() != errc::out_of_memory) throw;
+      if (line_.calling_guest() == nullptr) line_.await(line_.submitted());
       trim(0);
+      pool_listing::trim_all();
       driver_.allocate(block);
     }
   }
@@ -125,6 +126,8 @@ private:
   timeline& line_;
   mutex mutex_;
   allocation* newest_ = nullptr;
+  pool_listing& listing_ =
+      pool_listing::join(line_, this, [](void* pool) { static_cast<memory_pool*>(pool)->trim(0); });
 };
 
 }  // namespace berth::detail

@@ -37,6 +37,8 @@ public:
                                "', which cannot be written. Name a file "
                                "in a folder that exists, or unset it"});
       }
+      // A thread that the child lacks may have held the lock.
+      if (output.tracks == 0) call_in_forked_child([] { new (&output.guard) mutex; });
       track_ = output.tracks + 1;
       output.tracks += 2;
     }
@@ -92,7 +94,7 @@ private:
     output.has_events |= output.file.append(entry);
   }
 
-  /// Visible, so that shared libraries in one process write one trace.
+  /// Visible, so that shared libraries write one trace where the system can join them.
   [[gnu::visibility("default")]] static inline constinit shared_output output{};
 
   int track_ = 0;

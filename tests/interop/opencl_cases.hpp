@@ -78,6 +78,25 @@ TEST_CASE("a source kernel runs in order, on views at any offset") {
   CHECK(ex.queue(gpu{}).kernels_loaded() == 2);
 }
 
+TEST_CASE("a sub-buffer is asked for only at the device's alignment, which is in bits") {
+  if (!test::has_opencl()) return;
+  cl::driver& driver = cl::driver::instance();
+  const auto aligned = static_cast<int>(driver.device_number(0, 0x1019) / 32);
+  const executor ex{"opencl"};
+  buffer x{ex, extent{aligned + 2}};
+  static const auto real = driver.api.create_sub_buffer;
+  static int made;
+  driver.api.create_sub_buffer = [](auto... arguments) { return ++made, real(arguments...); };
+  for (const int first : {1, aligned / 2, aligned}) {
+    made = 0;
+    const auto one = x.slice(first, first + 1);
+    berth::launch_source(ex, add, extent{1}, extent{1}, one, one, 5);
+    CHECK(ex.read(x.slice(first - 1, first + 2)) == ints{0, 5, 0});
+    CHECK(made == (first == aligned ? 1 : 0));
+  }
+  driver.api.create_sub_buffer = real;
+}
+
 TEST_CASE("a source kernel takes options, structs, shared memory and a grid of two axes") {
   if (!test::has_opencl()) return;
   struct steps {

@@ -44,11 +44,12 @@ public:
 
   /// Enqueues one command behind the last, whose failure so reaches the fence.
   template <class Function, class... Arguments>
-  void add(const char* call, Function* enqueue, Arguments... middle) {
+  const owned_event& add(const char* call, Function* enqueue, Arguments... middle) {
     const event* const before = last_.get() ? &last_.get() : nullptr;
     event made = nullptr;
     check(call, enqueue(on.queue.get(), middle..., before ? 1 : 0, before, &made));
     last_ = {on.driver, made};
+    return last_;
   }
 
   [[nodiscard]] owned_event finish() {

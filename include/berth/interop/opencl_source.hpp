@@ -27,6 +27,7 @@ struct source_program {
   size parameter_count = 0;
   list<source_parameter> parameters;  ///< Empty if the driver does not describe them.
   source_limits limits;
+  compiled_forms forms{};
 };
 
 /// Before any argument is set, since the driver counts those that are local too.
@@ -188,7 +189,7 @@ struct source_language<opencl> {
     check_overlaps(views);
   }
 
-  static void launch(cl::visit& inside, const program& code, const source_grid& grid,
+  static void launch(cl::visit& inside, program& code, const source_grid& grid,
                      const arguments& given, const native_argument* views) {
     const cl::functions& api = inside.on.driver.api;
     list<cl::window> windows(given.size());
@@ -212,8 +213,10 @@ struct source_language<opencl> {
       items[dimension] = static_cast<cl::size>(grid.groups[dimension] * grid.group[dimension]);
       group[dimension] = static_cast<cl::size>(grid.group[dimension]);
     }
-    inside.add("clEnqueueNDRangeKernel", api.enqueue_nd_range_kernel, code.handle.get(),
-               static_cast<cl::word>(grid.rank), nullptr, items, group);
+    code.forms.launch(inside.on, grid.group, grid.groups, [&]() -> const cl::owned_event& {
+      return inside.add("clEnqueueNDRangeKernel", api.enqueue_nd_range_kernel, code.handle.get(),
+                        static_cast<cl::word>(grid.rank), nullptr, items, group);
+    });
     for (std::size_t slot = 0; slot < given.size(); ++slot) {
       if (views[slot].is_written) windows[first_equal(views, slot)].write_back(inside);
     }

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstring>
+#include <string>
 #include <vector>
 
 #include "project/known_failures/support.hpp"

@@ -1,18 +1,21 @@
 // The process: its end, its forks, and shared libraries that each have a copy of berth.
 #pragma once
 
+#include <berth/interop/opencl_source.hpp>
 #include <berth/os/tool.hpp>
 
 #include <dlfcn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <cstdio>
 #include <cstring>
 #include <future>
 #include <memory>
 #include <optional>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "io/scratch.hpp"
@@ -48,18 +51,32 @@ TEST_CASE("leaves work queued in statics", "[.exit]") {
   }
 }
 
-TEST_CASE("leaves a first launch to the queue's thread", "[.cold_exit]") {
+TEST_CASE("leaves first launches to the queue's thread", "[.cold_exit]") {
   static line kept;
-  kept = line{open({"opencl://?inline=false"}), extent{5000}};
+  const queue on = open({"opencl://?inline=false"});
+  kept = line{on, extent{70'000}};
   append_digit(kept, 1);
+
+  // This one's turn comes when the statics of PoCL's compiler are gone.
+  on.launch(test::step, extent{3}, 1u, kept);
+  std::this_thread::sleep_for(std::chrono::milliseconds{30});
+}
+
+TEST_CASE("leaves the first launch of a source kernel", "[.source_exit]") {
+  static line kept;
+  kept = line{open({"opencl"}), extent{1}};
+  const berth::source_kernel<berth::opencl> clear{"f", "kernel void f(global uint* x) { *x = 0; }"};
+  berth::launch_source(kept.queue(), clear, extent{1}, extent{1}, kept);
 }
 
 TEST_CASE("statics of the program and of its libraries may have work queued at the end") {
   CHECK_NOTHROW(run_alone("[exit]"));
+  if (!test::has_opencl()) return;
 
   // With no cache, PoCL has yet to compile when `main` returns.
-  if (test::has_opencl())
-    CHECK_NOTHROW(run_alone("[cold_exit]", {"POCL_KERNEL_CACHE=0", "BERTH_CACHE_DIR=off"}));
+  for (const char* const tag : {"[cold_exit]", "[source_exit]"}) {
+    CHECK_NOTHROW(run_alone(tag, {"POCL_KERNEL_CACHE=0", "BERTH_CACHE_DIR=off"}));
+  }
 }
 
 /// What the child returns, or -1 if it crashed or hung.

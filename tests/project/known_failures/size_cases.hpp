@@ -3,8 +3,8 @@
 
 #include <berth/interop/cuda.hpp>
 
+#include <algorithm>
 #include <cstdint>
-#include <tuple>
 #include <vector>
 
 #include "project/known_failures/support.hpp"

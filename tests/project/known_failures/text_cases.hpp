@@ -6,7 +6,9 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -48,8 +50,8 @@ TEST_CASE("kernels are built, run and print alike in a foreign locale") {
     const std::string printed = output_of([&] { x.queue().launch(literals, x.extent(), x).wait(); });
     CHECK(x.queue().read(x) == words{1'002'469});
 
-    // CUDA's driver formats the numbers itself, with the C library.
-    if (where.uri != "cuda") CHECK(printed == "1002469 250617.25\n");
+    // A driver formats the numbers itself, with the C library.
+    if (where.uri != "cuda" && where.uri != "opencl") CHECK(printed == "1002469 250617.25\n");
   });
 }
 

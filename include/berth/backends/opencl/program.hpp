@@ -2,6 +2,7 @@
 #pragma once
 
 #include <berth/backends/opencl/device.hpp>
+#include <berth/backends/opencl/pocl.hpp>
 #include <berth/ir/lower_groups.hpp>
 #include <berth/target/artifact.hpp>
 #include <berth/target/emitter/emit.hpp>
@@ -17,7 +18,9 @@ namespace berth::detail::cl {
 class program_builder {
 public:
   program_builder(const opened_device& on, const artifact& code)
-      : on_(on), api_(on.driver.api), code_(code) {}
+      : on_(on), api_(on.driver.api), code_(code) {
+    if (on.is_pocl) compiling_.emplace();
+  }
 
   /// The kernel keeps its program alive.
   [[nodiscard]] BERTH_DETAIL_COLD owned_kernel build() const {
@@ -64,7 +67,10 @@ public:
 
 private:
   [[nodiscard]] status compile(const owned_program& made) const {
-    return api_.build_program(made.get(), 1, &on_.id, code_.options.c_str(), nullptr, nullptr);
+    const status result =
+        api_.build_program(made.get(), 1, &on_.id, code_.options.c_str(), nullptr, nullptr);
+    if (on_.is_pocl) compiler_in_use::close_at_exit(on_.driver);
+    return result;
   }
 
   [[nodiscard]] owned_kernel kernel_of(const owned_program& built, status& result) const {
@@ -100,6 +106,7 @@ private:
   const opened_device& on_;
   const functions& api_;
   const artifact& code_;
+  std::optional<compiler_in_use> compiling_;
 };
 
 /// A CPU driver runs a group as one loop on one core. There, a lone member takes a block's items
@@ -188,30 +195,13 @@ struct loaded_kernel {
     groups.items = capped(groups.items, best_group_size(on, code.kernel));
   }
 
-  /// PoCL compiles a kernel anew for each shape of group, and for small and large grids.
-  [[nodiscard]] bool is_first_use(const per_dimension& group, const per_dimension& counts) {
-    constexpr std::int64_t large_grid = 65535;
-    std::int64_t variant = 0;
-    bool is_large = false;
-    for (size dimension = 0; dimension < 3; ++dimension) {
-      variant = variant << 20 | group[dimension];
-      is_large |= group[dimension] * counts[dimension] >= large_grid;
-    }
-    if (is_large) variant = -variant;
-    for (const std::int64_t used : variants) {
-      if (used == variant) return false;
-    }
-    variants.push_back(variant);
-    return true;
-  }
-
   list<entry_word> words;
   bool is_reduction = false;
   ir::group_shape shape;
   tally_sharing tallies;
   group_limits groups;
   owned_kernel handle;
-  list<std::int64_t> variants;
+  compiled_forms forms;
 
   list<std::uint64_t> numbers;  ///< What each word was last set to.
   bool knows_numbers = false;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <berth/backends/opencl/device.hpp>
+#include <berth/backends/opencl/pocl.hpp>
 #include <berth/backends/opencl/program.hpp>
 #include <berth/core/layout.hpp>
 #include <berth/target/emitter/grid.hpp>
@@ -13,14 +14,6 @@
 
 namespace berth::detail::cl {
 
-/// It counts down to `success` as the command proceeds, and is negative after a failure.
-inline status state_of(const driver& source, const owned_event& end) {
-  status state = success;
-  check("clGetEventInfo", source.api.get_event_info(end.get(), event_command_execution_status,
-                                                    sizeof state, &state, nullptr));
-  return state;
-}
-
 /// Each command waits for the event of the one before it. The queue keeps the order anyway, but
 /// only so does a failure reach the last event.
 class submission {
@@ -28,7 +21,7 @@ public:
   using arguments = std::span<const basic_argument<owned_memory>>;
 
   explicit submission(const opened_device& on)
-      : driver_(on.driver), api_(on.driver.api), queue_(on.queue.get()), is_pocl_(on.is_pocl) {
+      : on_(on), driver_(on.driver), api_(on.driver.api), queue_(on.queue.get()) {
     driver_.require_usable();
   }
 
@@ -49,8 +42,10 @@ public:
       const launch_range& piece = grids.piece();
       set_arguments(code, code.is_reduction ? range : piece, piece.origin[0], given);
       const per_dimension groups = grids.groups();
-      run_grid(code.handle.get(), groups, group);
-      if (is_pocl_ && code.is_first_use(group, groups)) await_start();
+      code.forms.launch(on_, group, groups, [&]() -> const owned_event& {
+        run_grid(code.handle.get(), groups, group);
+        return last_;
+      });
     }
   }
 
@@ -134,18 +129,10 @@ private:
         group_items);
   }
 
-  /// PoCL finishes compiling on a thread of its own, and crashes if the process exits meanwhile.
-  BERTH_DETAIL_COLD void await_start() const {
-    check("clFlush", api_.flush(queue_));
-    while (state_of(driver_, last_) > running) {
-      sleep_briefly();
-    }
-  }
-
+  const opened_device& on_;
   const driver& driver_;
   const functions& api_;
   queue queue_;
-  bool is_pocl_;
   owned_event last_;
 };
 

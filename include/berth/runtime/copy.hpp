@@ -37,7 +37,7 @@ inline bool is_one_command(const device_state& device, const layout& view) {
   try {
     return {&device.line, device.line.submit(follower, urgency::short_work)};
   } catch (...) {
-    if (guest::of(device.kin.get()) == nullptr) follower.after.line->await(follower.after.at);
+    if (device.line.calling_guest() == nullptr) follower.after.line->await(follower.after.at);
     throw;
   }
 }

@@ -2,6 +2,8 @@
 
 set(BERTH_TEST_OPTIMIZATION -O1 CACHE STRING "For the tests, when there is no build type")
 option(BERTH_QUICK_BUILD "Compile the runtime once, and optimize the programs little" OFF)
+option(BERTH_JOINED_TESTS "Build like tests as one program" OFF)
+set(BERTH_TEST_FILTER "" CACHE STRING "Offer only the unit tests whose names match this pattern")
 set(BERTH_TEST_MAIN "" CACHE FILEPATH "The object of support/main.cpp, if builds share one")
 set(BERTH_TEST_CACHES ${PROJECT_BINARY_DIR}/caches CACHE PATH "Where tests keep built kernels")
 set(BERTH_CATCH2_PREFIX "" CACHE PATH "Take Catch2 from here, and from nowhere else")
@@ -97,11 +99,22 @@ if(NOT BERTH_BUILD_PROGRAMS)
   list(FILTER sources EXCLUDE REGEX "^examples/")
 endif()
 
-foreach(source IN LISTS sources)
+
+# Sets `name` and `folder`.
+macro(name_test source)
   string(REGEX MATCH "^[^/]+" folder ${source})
   string(REGEX REPLACE "\\.cpp$" "" name ${source})
   string(REPLACE "/" "_" name ${name})
+endmacro()
 
+foreach(source IN LISTS sources)
+  name_test(${source})
+  if(BERTH_TEST_FILTER AND NOT name MATCHES "${BERTH_TEST_FILTER}")
+    list(REMOVE_ITEM sources ${source})
+  endif()
+endforeach()
+
+function(add_test_program name folder source)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE test_main)
   if(folder STREQUAL "program" AND TARGET module_programs)
@@ -112,7 +125,28 @@ foreach(source IN LISTS sources)
     target_precompile_headers(${name} REUSE_FROM test_headers)
   endif()
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+endfunction()
+
+# FOLDER_tests builds one folder.
+function(add_to_folder name folder)
+  if(NOT TARGET ${folder}_tests)
+    add_custom_target(${folder}_tests)
+  endif()
+  add_dependencies(${folder}_tests ${name})
+endfunction()
+
+if(BERTH_JOINED_TESTS)
+  include(support/joined.cmake)
+  foreach(group IN LISTS joined_groups)
+    join_tests(${group} sources)
+  endforeach()
+endif()
+
+foreach(source IN LISTS sources)
+  name_test(${source})
+  add_test_program(${name} ${folder} ${source})
   berth_add_test(${name} ${folder} ${name})
+  add_to_folder(${name} ${folder})
 
   if(folder STREQUAL "examples")
     add_dependencies(${name} denoise)
@@ -122,12 +156,6 @@ foreach(source IN LISTS sources)
   # What else a test needs stands beside it, and finds its target in ${name}.
   string(REGEX REPLACE "\\.cpp$" ".cmake" extras ${source})
   include(${CMAKE_CURRENT_SOURCE_DIR}/${extras} OPTIONAL)
-
-  # FOLDER_tests builds one folder.
-  if(NOT TARGET ${folder}_tests)
-    add_custom_target(${folder}_tests)
-  endif()
-  add_dependencies(${folder}_tests ${name})
 endforeach()
 
 # Only tests/run --long needs these.

@@ -170,7 +170,7 @@ void run_recordings(const stage& on) {
     run_replays(on, on.device);
     run_kernel_count(on);
   }
-  run_fusion(on);
+  bench::run_fusion(on);
 }
 
 }  // namespace bench

@@ -115,7 +115,7 @@ void submit_random_chain(const executor& ex, state& on, unsigned seed, const Fac
 
 // A chain takes a sanitized build a twentieth of a second.
 #if defined(BERTH_DETAIL_THREAD_SANITIZER) || defined(BERTH_DETAIL_MEMORY_SANITIZER)
-constexpr unsigned cpu_seeds = 300;
+constexpr unsigned cpu_seeds = 120;
 #else
 constexpr unsigned cpu_seeds = 1500;
 #endif

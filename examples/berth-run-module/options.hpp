@@ -3,7 +3,8 @@
 
 #include "../flags.hpp"
 
-#include <berth/io/reader.hpp>
+#include <berth/io/text_file.hpp>
+#include <berth/io/whole_file.hpp>
 #include <berth/testing/array_comparison.hpp>
 
 #include <algorithm>
@@ -126,8 +127,8 @@ private:
   void take_all(std::span<char* const> words, int depth) {
     for (examples::flags flag{words}; flag.next();) {
       if (!flag.is_flag()) {
-        throw examples::usage_error{"'" + flag.name() +
-                                    "' is no flag. Write --module=FILE, and "
+        throw examples::usage_error{berth::detail::excerpt(flag.name(), 80) +
+                                    " is no flag. Write --module=FILE, and "
                                     "put an --input that has spaces in quotes"};
       }
       std::string name = flag.name().substr(flag.name().starts_with("--") ? 2 : 1);
@@ -204,25 +205,31 @@ private:
     }
   }
 
-  /// A line that begins with '#' or "//" is a comment. A value may stand in double quotes.
   void take_file(const std::string& path, int depth) {
     if (depth == most_nested_files || ++files_ > most_files)
       throw examples::usage_error{"'" + path + "' is one flag file too many. Does it name itself?"};
-    berth::detail::file_reader file{path};
-    std::string_view rest = file.peek(most_file_bytes + 1);
-    if (rest.size() > most_file_bytes)
-      file.refuse({"has more than ", most_file_bytes, " bytes. Put large inputs in .npy files"});
-    if (rest.find('\0') != std::string_view::npos) file.refuse({"is no text in UTF-8"});
-    if (rest.starts_with("\xef\xbb\xbf")) rest.remove_prefix(3);
-    while (!rest.empty()) {
-      std::string line{berth::detail::trimmed(berth::detail::take_until(rest, '\n'))};
-      if (line.empty() || line.starts_with('#') || line.starts_with("//")) continue;
-      const std::size_t quote = line.find('=') + 1;
-      if (quote != 0 && quote + 1 < line.size() && line[quote] == '"' && line.ends_with('"'))
-        line = line.substr(0, quote) + line.substr(quote + 1, line.size() - quote - 2);
-      char* const word = line.data();
-      take_all({&word, 1}, depth + 1);
+    const std::string contents = berth::io::read_text(path, most_file_bytes);
+    std::string_view rest = contents;
+    for (int number = 1; !rest.empty(); ++number) {
+      try {
+        take_line(std::string{berth::detail::trimmed(berth::detail::take_line(rest))}, depth);
+      } catch (const examples::usage_error& mistake) {
+        throw examples::usage_error{
+            berth::detail::text({"'", path, "', line ", number, ": ", mistake.what()})};
+      }
     }
+  }
+
+  /// A line that begins with '#' or "//" is a comment. A value may stand in double quotes.
+  void take_line(std::string line, int depth) {
+    if (line.empty() || line.starts_with('#') || line.starts_with("//")) return;
+    if (line.find('\0') != std::string::npos)
+      throw examples::usage_error{"it has a zero byte. Save the file as text in UTF-8"};
+    const std::size_t quote = line.find('=') + 1;
+    if (quote != 0 && quote + 1 < line.size() && line[quote] == '"' && line.ends_with('"'))
+      line = line.substr(0, quote) + line.substr(quote + 1, line.size() - quote - 2);
+    char* const word = line.data();
+    take_all({&word, 1}, depth + 1);
   }
 
   options chosen_;

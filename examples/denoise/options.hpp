@@ -16,7 +16,7 @@ inline constexpr const char* usage =
 
 Removes noise from a picture and keeps its edges, by Perona-Malik diffusion.
 
-  INPUT          A PGM, PPM or .npy file. With none, denoise makes a noisy test picture, writes
+  INPUT          A Netpbm or .npy file. With none, denoise makes a noisy test picture, writes
                  it beside the output as NAME-before.png, and checks the result.
   --output=FILE  Ends in .png, .pgm, .ppm, .pnm or .npy. Default: denoised.png
   --steps=N      More steps smooth more. Default: 10

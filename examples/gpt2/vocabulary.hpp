@@ -108,6 +108,7 @@ private:
       refuse_file(tokens_path_, "needs a whole number below ", spellings_.size(),
                   ", the vocab_size of config.json, for ", in_quotes(spelling));
     }
+    if (spelling.empty()) refuse_file(tokens_path_, "has an empty token. Download it again");
     if (!spellings_[place].empty()) {
       refuse_file(tokens_path_, "gives the id ", place, " to both ", in_quotes(spellings_[place]),
                   " and ", in_quotes(spelling));
@@ -124,7 +125,6 @@ private:
   void read_merges() {
     const std::string contents = berth::io::read_text(merges_path_);
     std::string_view rest = contents;
-    if (rest.starts_with("\xEF\xBB\xBF")) rest.remove_prefix(3);
     const char line_end = rest.find('\n') == std::string_view::npos ? '\r' : '\n';
     for (int number = 1; !rest.empty(); ++number) {
       const std::string_view line = take_until(rest, line_end);
@@ -143,7 +143,10 @@ private:
     std::string_view rest = line;
     const std::string left{take_until(rest, ' ')};
     const std::string right{trimmed(rest)};
-    found_.merges[pair_key(id_of(left), id_of(right))] = {number, id_of(left + right)};
+    // A special token stands for itself, and so does not join as its spelling does.
+    const std::string both = left + right;
+    const bool joins = bytes_spelled_as(both) == bytes_spelled_as(left) + bytes_spelled_as(right);
+    found_.merges[pair_key(id_of(left), id_of(right))] = {number, id_of(joins ? both : "")};
   }
 
   /// A file that was cut at the end of a line would otherwise just give other tokens.

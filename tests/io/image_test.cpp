@@ -115,6 +115,28 @@ TEST_CASE("colour becomes planar, and 16-bit samples are big-endian") {
   CHECK(pixels_of("P5 1 1 256\n" + bytes({0, 128})) == floats{0.5f});
 }
 
+TEST_CASE("in a PBM 1 is black, and each binary row begins a byte") {
+  const floats expected{0, 1, 1, 1, 1, 1, 1, 0, 0, 1, 0, 1, 1, 1, 1, 1, 1, 1};
+  CHECK(pixels_of("P4 9 2\n" + bytes({0x81, 0xff, 0x40, 0x7f})) == expected);
+  CHECK(pixels_of("\xef\xbb\xbfP1\r\n9 2\r\n100000011 # c\r\n0 1 0 0 00000") == expected);
+  CHECK(read_bytes("P1 1 1 0").encoding().maxval == 255);
+  check_refused("P1 2 1 0 2", "column 1 but found \"2\". Write 0 or 1");
+  check_refused("P1 2 1 011", "more samples");
+}
+
+TEST_CASE("a PAM has grey or RGB samples, with or without alpha") {
+  const auto pam = [](const std::string& lines) {
+    return "P7\n# c\nHEIGHT 1\n\n  WIDTH\t1 \n" + lines + "ENDHDR\n" + bytes({0, 1, 2, 3});
+  };
+  CHECK(pixels_of(pam("DEPTH 4\nMAXVAL 3\nTUPLTYPE RGB_ALPHA\n")) == scaled({0, 1, 2, 3}, 3));
+  CHECK(pixels_of(pam("MAXVAL 999\nDEPTH 2\n")) == scaled({1, 515}, 999));
+  check_refused(pam("DEPTH 4\nMAXVAL 3\nTUPLTYPE CMYK\n"), "\"CMYK\"");
+  check_refused(pam("DEPTH 4\nMAXVAL 3\nTUPLTYPE RGB\nTUPLTYPE X\n"), "\"RGB X\" and a depth of 4");
+  check_refused(pam("DEPTH 5\nMAXVAL 3\n"), "1 to 4 channels");
+  check_refused(pam("DEPTH 4\n"), "has no MAXVAL");
+  check_refused(pam("DEPTHS 4\n"), "on line 6, expected WIDTH");
+}
+
 TEST_CASE(".npy integers are scaled by their type, and floats are kept") {
   const auto row = [](const char* descr, const char* cols, const std::string& data) {
     return pixels_of(npy_file(npy_dictionary(descr, std::string{"(1, "} + cols + ")"), data));
@@ -236,8 +258,8 @@ TEST_CASE("other image formats are refused by name") {
   check_refused("\x89PNG\r\n\x1a\n", "pngtopnm");
   check_refused("\xff\xd8\xff\xe0", "JPEG");
   check_refused(bytes({'I', 'I', '*', 0}), "TIFF");
-  check_refused("P1 1 1 0", "PBM");
-  check_refused("P7\nWIDTH 1\n", "PAM");
+  check_refused("Pf\n1 1\n", "pfmtopam");
+  check_refused("P7 332\n", "xvminitoppm");
   check_refused("\x1f\x8b\x08", "gunzip");
   check_refused(bytes({0xff, 0xfe, 'P', 0, '2', 0}), "UTF-16");
   check_refused("hello", "unknown");
@@ -264,6 +286,9 @@ TEST_CASE("a damaged image is refused with the place and the cause") {
            "P3 1 2 999 1 22 333 444 55 6",
            "P5\r\n3 2\r\n255\r\nabcdef",
            "P6\n2 1\n65535\ntwelve bytes",
+           "P1 3 1 010",
+           "P4 9 2 abcd",
+           "P7\nWIDTH 2\nHEIGHT 1\nDEPTH 2\nMAXVAL 255\nTUPLTYPE GRAYSCALE_ALPHA\nENDHDR\nabcd",
            npy_file(npy_dictionary(">u2", "(2, 1, 3)", true), "twelve bytes"),
        }) {
     test::check_damage(whole, io::read_image);

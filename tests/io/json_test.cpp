@@ -17,12 +17,13 @@ using berth::detail::json_text;
 using berth::detail::json_type;
 
 json parse(std::string_view source) {
-  return berth::detail::parse_json(source, "in.json");
+  const test::scratch_folder folder;
+  return berth::detail::read_json(folder.put("in.json", source));
 }
 
 void check_refused(std::string_view source, std::string_view place, std::string_view cause) {
   CAPTURE(source);
-  test::check_error(berth::errc::bad_file, {"'in.json'", place, cause}, [&] { parse(source); });
+  test::check_error(berth::errc::bad_file, {"in.json'", place, cause}, [&] { parse(source); });
 }
 
 }  // namespace
@@ -47,7 +48,8 @@ TEST_CASE("JSON integers stay integers") {
   CHECK(parse("1.0").type == json_type::real);
   CHECK(parse("-25E-1").real == -2.5);
   CHECK(parse("1e+2").real == 100);
-  check_refused("[9223372036854775808]", "column 2", "64-bit");
+  CHECK(parse("9223372036854775808").type == json_type::real);
+  CHECK(parse("1000000000000000019884624838656").real == 1e30);
   check_refused("1e999", "column 1", "double");
 }
 
@@ -74,7 +76,7 @@ TEST_CASE("bad JSON is refused with its place and cause") {
   check_refused("\"a\nb\"", "line 1, column 3", "byte 10");
   check_refused(R"("\x")", "column 3", "backslash");
   check_refused(R"("\u12g4")", "column 6", "hexadecimal");
-  check_refused("\xFF\xFE{", "column 1", "UTF-16");
+  check_refused("[\r1,\r\r  x]", "line 4, column 3", "found 'x'");
   for (const char* bytes : {"\"\xC0\x80\"", "\"\xED\xA0\x80\"", "\"\xE2\x82\"", "\"\x80\""}) {
     check_refused(bytes, "column 2", "not UTF-8");
   }
@@ -101,6 +103,13 @@ TEST_CASE("JSON has limits") {
                     [&] { read_json(path, {.values = 3}); });
   test::check_error(berth::errc::io_failed, {"absent.json"},
                     [&] { read_json(folder.path("absent.json")); });
+}
+
+TEST_CASE("a long text, which is checked before it is kept, is read as a short one is") {
+  const std::string padding(100'000, ' ');
+  const json whole = parse(R"({"a": [1, {"b": 2}])" + padding + "}");
+  CHECK(json_text(whole) == json_text(parse(R"({"a": [1, {"b": 2}]})")));
+  check_refused(R"({"a": 1, "a": 2})" + padding, "column 10", "given twice");
 }
 
 TEST_CASE("written JSON reads back the same") {

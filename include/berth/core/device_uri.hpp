@@ -14,10 +14,7 @@ class device_uri {
 public:
   /// Throws if the text is no URI. Whether the device exists is found out when it is opened.
   BERTH_DETAIL_COLD explicit device_uri(std::string_view uri) {
-    if (uri.size() > longest) {
-      detail::fail(errc::invalid_argument, {"a device URI has at most ", longest,
-                                            " characters, but this has ", uri.size()});
-    }
+    require_short(uri.size());
     std::string_view query = uri;
     std::string_view location = detail::take_until(query, '?');
     const bool has_path = location.find(':') != std::string_view::npos;
@@ -36,6 +33,7 @@ public:
     while (!query.empty()) {
       add_option(uri, detail::trimmed(detail::take_until(query, '&')));
     }
+    require_short(to_string().size());
   }
 
   /// In lower case.
@@ -98,6 +96,12 @@ public:
 
 private:
   static constexpr std::size_t longest = 4096;
+
+  static void require_short(std::size_t length) {
+    if (length <= longest) return;
+    detail::fail(errc::invalid_argument,
+                 {"a device URI has at most ", longest, " characters, but this has ", length});
+  }
 
   [[noreturn]] BERTH_DETAIL_COLD static void refuse(std::string_view uri, const char* reason) {
     detail::fail(errc::invalid_argument,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <berth/io/reader.hpp>
+#include <berth/io/text_file.hpp>
 
 #include <cstddef>
 #include <string_view>
@@ -19,7 +20,9 @@ struct foreign_format {
 [[noreturn]] BERTH_DETAIL_COLD inline void refuse_foreign(file_reader& reader, const char* wanted) {
   constexpr const char* convert = "Convert it first, as in: magick INPUT picture.ppm";
   constexpr const char* as_image = "Read it with read_image";
-  constexpr const char* as_utf8 = "Save it as ASCII or UTF-8";
+  constexpr const char* from_pfm = "Convert it first, as in: pfmtopam INPUT > picture.pam";
+  constexpr const char* pickle = "a Python pickle";
+  constexpr const char* unpickle = "Load it in Python, and save it with numpy.save or safetensors";
   static constexpr foreign_format formats[] = {
       {0, "\x89PNG", "a PNG image", "Convert it first, as in: pngtopnm INPUT > picture.pnm"},
       {0, "\xff\xd8\xff", "a JPEG image", "Convert it first, as in: jpegtopnm INPUT > picture.pnm"},
@@ -35,11 +38,13 @@ struct foreign_format {
       {128, "DICM", "a DICOM file", convert},
       {0, "PK\x03\x04", "an .npz or other zip archive", "Unzip it, and name one of its files"},
       {0, "PK\x05\x06", "an empty .npz or other zip archive", "Save one array with numpy.save"},
-      {0, "P1", "a PBM bitmap", "Convert it first, as in: pamdepth 255 INPUT > picture.pgm"},
-      {0, "P4", "a PBM bitmap", "Convert it first, as in: pamdepth 255 INPUT > picture.pgm"},
-      {0, "P7", "a PAM image", "Convert it first, as in: pamtopnm INPUT > picture.pnm"},
-      {0, "Pf", "a PFM image", convert},
-      {0, "PF", "a PFM image", convert},
+      {0, "P7 332", "a thumbnail of xv",
+       "Convert it first, as in: xvminitoppm INPUT > picture.ppm"},
+      {0, "Pf", "a PFM image", from_pfm},
+      {0, "PF", "a PFM image", from_pfm},
+      {0, "P1", "a PBM image", as_image},
+      {0, "P4", "a PBM image", as_image},
+      {0, "P7", "a PAM image", as_image},
       {0, "P2", "a PGM image", as_image},
       {0, "P5", "a PGM image", as_image},
       {0, "P3", "a PPM image", as_image},
@@ -51,8 +56,10 @@ struct foreign_format {
       {0, "\x89HDF", "an HDF5 file", "Load it with h5py, and save one array with numpy.save"},
       {0, "\x93NUMPY", "a .npy file", "Read it with read_npy"},
       {0, "GGUF", "a GGUF model", "Download the model's safetensors file instead"},
-      {0, "\xff\xfe", "UTF-16 text", as_utf8},
-      {0, "\xfe\xff", "UTF-16 text", as_utf8},
+      {0, "\x80\x02", pickle, unpickle},
+      {0, "\x80\x03", pickle, unpickle},
+      {0, "\x80\x04", pickle, unpickle},
+      {0, "\x80\x05", pickle, unpickle},
       {0, "version https://git-lfs", "a Git LFS pointer", "Fetch the file with: git lfs pull"},
   };
 
@@ -62,6 +69,9 @@ struct foreign_format {
     if (start.substr(at_most(format.offset, start.size())).starts_with(format.signature)) {
       reader.refuse({"is ", format.name, ", not ", wanted, ". ", format.advice});
     }
+  }
+  if (is_wide_text(start)) {
+    reader.refuse({"is UTF-16 or UTF-32 text, not ", wanted, ". Save it as ASCII or UTF-8"});
   }
   reader.refuse({"is not ", wanted, ": its format is unknown, and it starts with ", excerpt(start),
                  ". Check the name, or convert the file"});

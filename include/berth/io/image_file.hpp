@@ -18,7 +18,7 @@ namespace berth::detail {
 inline io::image parse_image(file_reader& reader) {
   if (starts_as_pnm(reader)) return pnm_parser{reader}.parse();
   if (starts_as_npy(reader)) return parse_npy_image(reader);
-  refuse_foreign(reader, "a PGM, PPM or .npy image");
+  refuse_foreign(reader, "a PBM, PGM, PPM, PAM or .npy image");
 }
 
 enum class image_format { png, pgm, ppm, npy };
@@ -55,8 +55,9 @@ inline int stored_channels(const io::image& picture) {
 
 namespace berth::io {
 
-/// Reads PGM, PPM, or .npy of shape (H, W) or (H, W, C), whatever the file is called. Integers are
-/// divided by the maxval or by their type's largest value. Floats are taken as they are.
+/// Reads PBM, PGM, PPM, PAM, or .npy of shape (H, W) or (H, W, C), whatever the file is called.
+/// Integers are divided by the maxval or by their type's largest value. Floats are taken as they
+/// are.
 inline image read_image(const std::string& path) {
   return detail::read_file(path, detail::parse_image);
 }

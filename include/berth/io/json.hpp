@@ -3,7 +3,8 @@
 
 #include <berth/core/error.hpp>
 #include <berth/io/json_value.hpp>
-#include <berth/os/file.hpp>
+#include <berth/io/reader.hpp>
+#include <berth/io/text_file.hpp>
 
 #include <charconv>
 #include <cstddef>
@@ -17,8 +18,8 @@
 namespace berth::detail {
 
 struct json_limits {
-  std::size_t bytes = std::size_t{16} << 20;
-  std::size_t values = 1'000'000;  ///< Each takes far more room in memory than in the file.
+  std::size_t bytes = std::size_t{64} << 20;
+  std::size_t values = 4'000'000;  ///< Each takes far more room in memory than in the file.
   int depth = 64;
 };
 
@@ -28,28 +29,32 @@ public:
       : source_(source), path_(path), limits_(limits) {}
 
   json parse() {
-    if (source_.size() > limits_.bytes) {
-      fail(errc::bad_file, {"'", path_, "' is over the limit of ", limits_.bytes, " bytes"});
-    }
-    if (source_.starts_with("\xEF\xBB\xBF")) source_.remove_prefix(3);
-    if (source_.starts_with("\xFF\xFE") || source_.starts_with("\xFE\xFF")) {
-      refuse({"the text is UTF-16. Save it as UTF-8"});
-    }
+    // A tree takes a hundred times the room of its text, so a long text is first checked without.
+    constexpr std::size_t long_text = 64 << 10;
+    if (source_.size() > long_text) parse_all(false);
+    return parse_all(true);
+  }
+
+private:
+  json parse_all(bool keeps_values) {
+    keeps_values_ = keeps_values;
+    at_ = 0;
+    values_ = 0;
     json whole = parse_value(0);
     skip_spaces();
     if (at_ < source_.size()) expected("the end of the file");
     return whole;
   }
 
-private:
   [[noreturn]] void refuse(text_pieces cause) const {
     std::size_t line = 1;
     std::size_t column = 1;
+    char last = 0;
     for (const char c : source_.substr(0, at_)) {
       if ((c & 0xC0) != 0x80) ++column;
-      if (c != '\n') continue;
-      ++line;
-      column = 1;
+      if (c == '\r' || c == '\n') column = 1;
+      if (c == '\r' || (c == '\n' && last != '\r')) ++line;
+      last = c;
     }
     fail(errc::bad_file, {"'", path_, "', line ", line, ", column ", column, ": ", text(cause)});
   }
@@ -84,7 +89,9 @@ private:
 
   json parse_value(int depth) {
     skip_spaces();
-    if (++values_ > limits_.values) refuse({"there are more than ", limits_.values, " values"});
+    if (++values_ > limits_.values) {
+      refuse({"there are more than ", limits_.values, " values. Split it into several files"});
+    }
     if (next_is_in("[{") && depth >= limits_.depth) {
       refuse({"values are nested more than ", limits_.depth, " deep"});
     }
@@ -102,7 +109,8 @@ private:
     json array{json_type::array};
     if (take_after_spaces("]")) return array;
     do {
-      array.items.push_back(parse_value(depth));
+      json item = parse_value(depth);
+      if (keeps_values_) array.items.push_back(std::move(item));
     } while (take_after_spaces(","));
     if (!take("]")) expected("',' or ']'");
     return array;
@@ -116,13 +124,13 @@ private:
       if (!take_after_spaces("\"")) expected("a key in double quotes");
       const std::size_t start = at_ - 1;
       std::string key = parse_string();
-      if (!seen.insert(key).second) {
-        const std::string_view spelled = source_.substr(start, at_ - start);
+      if (keeps_values_ && !seen.insert(key).second) {
         at_ = start;
-        refuse({"the key ", spelled.substr(0, 80), " is given twice"});
+        refuse({"the key ", excerpt(key, 80), " is given twice"});
       }
       if (!take_after_spaces(":")) expected("':'");
-      object.add(std::move(key), parse_value(depth));
+      json member = parse_value(depth);
+      if (keeps_values_) object.add(std::move(key), std::move(member));
     } while (take_after_spaces(","));
     if (!take("}")) expected("',' or '}'");
     return object;
@@ -148,14 +156,14 @@ private:
     const char* const first = source_.data() + start;
     const char* const last = source_.data() + at_;
     std::int64_t integer = 0;
-    double real = 0;
-    const std::from_chars_result parsed =
-        is_integer ? std::from_chars(first, last, integer) : std::from_chars(first, last, real);
-    if (parsed.ec == std::errc{}) {
-      return is_integer ? json::of_integer(integer) : json::of_real(real);
+    if (is_integer && std::from_chars(first, last, integer).ec == std::errc{}) {
+      return json::of_integer(integer);
     }
+    // Python writes 1e30 with all its digits, as transformers does for "no limit".
+    double real = 0;
+    if (std::from_chars(first, last, real).ec == std::errc{}) return json::of_real(real);
     at_ = start;
-    refuse({"the number does not fit ", is_integer ? "a signed 64-bit integer" : "a double"});
+    refuse({"the number does not fit a double"});
   }
 
   /// From after the opening quote.
@@ -178,10 +186,8 @@ private:
   }
 
   void parse_escape(std::string& words) {
-    constexpr std::string_view letters = "\"\\/bfnrt";
-    constexpr std::string_view meanings = "\"\\/\b\f\n\r\t";
-    if (next_is_in(letters)) {
-      words += meanings[letters.find(source_[at_++])];
+    if (next_is_in(json_escape_letters)) {
+      words += json_escape_meanings[json_escape_letters.find(source_[at_++])];
       return;
     }
     const std::size_t start = at_ - 1;
@@ -222,24 +228,19 @@ private:
   json_limits limits_;
   std::size_t at_ = 0;
   std::size_t values_ = 0;
+  bool keeps_values_ = true;
 };
 
-/// Throws `errc::bad_file` with `path`, the line, the column and the cause.
+/// Throws `errc::bad_file` with `path`, the line, the column and the cause. Whoever has read
+/// `source` has held it against `limits.bytes`.
 inline json parse_json(std::string_view source, std::string_view path, json_limits limits = {}) {
   return json_parser{source, path, limits}.parse();
 }
 
 inline json read_json(const std::string& path, json_limits limits = {}) {
-  input_file file{path};
-  std::string source;
-  char piece[4096];
-  // A pipe has no size to ask for, and may never end.
-  while (source.size() <= limits.bytes) {
-    const std::size_t got = file.read(piece, sizeof piece);
-    if (got == 0) break;
-    source.append(piece, got);
-  }
-  return parse_json(source, path, limits);
+  return read_file(path, [&](file_reader& reader) {
+    return parse_json(whole_text(reader, limits.bytes), path, limits);
+  });
 }
 
 }  // namespace berth::detail

@@ -75,19 +75,25 @@ inline bool is_utf8(std::string_view words) {
   return true;
 }
 
+/// What a backslash may stand before, and what each of those means.
+inline constexpr std::string_view json_escape_letters = "\"\\bfnrt/";
+inline constexpr std::string_view json_escape_meanings = "\"\\\b\f\n\r\t/";
+
 /// With quotes. A byte that is not UTF-8 becomes U+FFFD, so that every reader takes the result.
 inline void append_json_string(std::string& out, std::string_view words) {
   out += '"';
   while (!words.empty()) {
     const std::size_t length = utf8_length(words);
     const auto first = static_cast<unsigned char>(words[0]);
+    const std::size_t escape = json_escape_meanings.find(words[0]);
     if (length == 0) {
       out += replacement_character;
+    } else if (escape != std::string_view::npos && first != '/') {
+      out += {'\\', json_escape_letters[escape]};
     } else if (first < 0x20) {
       out += first < 0x10 ? "\\u000" : "\\u001";
       out += "0123456789abcdef"[first % 16];
     } else {
-      if (first == '"' || first == '\\') out += '\\';
       out += words.substr(0, length);
     }
     words.remove_prefix(length == 0 ? 1 : length);

@@ -4,12 +4,14 @@
 #include <berth/core/error.hpp>
 #include <berth/os/file.hpp>
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <new>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 
 namespace berth::detail {
@@ -137,8 +139,8 @@ private:
 };
 
 /// Returns what `parse` makes of the file, and names the file if memory runs out.
-template <class Value>
-Value read_file(const std::string& path, Value (&parse)(file_reader&)) {
+template <std::invocable<file_reader&> Parse>
+std::invoke_result_t<Parse, file_reader&> read_file(const std::string& path, Parse parse) {
   try {
     file_reader reader{path};
     return parse(reader);

@@ -3,6 +3,7 @@
 
 #include <berth/core/element.hpp>
 #include <berth/core/error.hpp>
+#include <berth/io/json.hpp>
 #include <berth/io/json_value.hpp>
 #include <berth/io/reader.hpp>
 #include <berth/io/safetensors_header.hpp>
@@ -107,7 +108,7 @@ private:
   } catch (const std::bad_alloc&) {
     detail::fail(errc::out_of_memory,
                  {"the tensor ", detail::quoted_name(entry.name), " of '", path(), "' needs ",
-                  entry.bytes, " bytes, which is more than is free"});
+                  entry.bytes, " bytes, which is more than is free. Free some memory"});
   }
 
   detail::mappable_file file_;
@@ -139,6 +140,7 @@ inline void write_safetensors(const std::string& path,
 
   std::vector<std::span<const std::byte>> parts;
   std::uint64_t end = 0;
+  std::size_t json_values = 2 + metadata.size();
   for (const detail::safetensors_dtype& dtype : detail::safetensors_dtypes) {
     for (const auto& [name, values] : tensors) {
       if (values.type() != dtype.type) continue;
@@ -156,14 +158,16 @@ inline void write_safetensors(const std::string& path,
                              "],\"data_offsets\":[", begin, ",", end, "]}"},
                             ",");
       parts.push_back(values.bytes());
+      json_values += 6 + values.shape().size();
     }
   }
 
   std::string header = "{" + members + "}";
   header.append((0 - header.size()) % 8, ' ');
-  if (header.size() > detail::safetensors_most_header_bytes) {
-    refuse(
-        {"its header would pass the format's ", detail::safetensors_most_header_bytes, " bytes"});
+  const std::size_t most_values = detail::json_limits{}.values;
+  if (header.size() > detail::safetensors_most_header_bytes || json_values > most_values) {
+    refuse({"its header would pass ", detail::safetensors_most_header_bytes, " bytes or ",
+            most_values, " values. Split it into several files"});
   }
   const std::uint64_t length = header.size();
   detail::output_file file{path};

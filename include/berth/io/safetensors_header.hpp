@@ -128,10 +128,9 @@ private:
     std::string source(length, '\0');
     reader_.read(source.data(), source.size());
 
-    const json_limits limits{.bytes = safetensors_most_header_bytes};
     json listed;
     try {
-      listed = parse_json(source, reader_.path(), limits);
+      listed = parse_json(source, reader_.path());
     } catch (const error& cause) {
       fail(errc::bad_file, {"the safetensors header cannot be read: ", cause.what()});
     }

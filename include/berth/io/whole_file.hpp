@@ -3,26 +3,21 @@
 
 #include <berth/core/error.hpp>
 #include <berth/io/reader.hpp>
+#include <berth/io/text_file.hpp>
 #include <berth/os/file.hpp>
 
 #include <cstddef>
-#include <new>
 #include <string>
 #include <string_view>
 
 namespace berth::io {
 
-/// The bytes as they are, of a file or a pipe. More than `most_bytes` is `errc::bad_file`.
-inline std::string read_text(const std::string& path, std::size_t most_bytes = 16 << 20) try {
-  detail::file_reader reader{path};
-  std::string contents{reader.peek(most_bytes)};
-  reader.skip(contents.size());
-  if (reader.peek() != detail::file_reader::end_of_file) {
-    reader.refuse({"is over the limit of ", most_bytes, " bytes"});
-  }
-  return contents;
-} catch (const std::bad_alloc&) {
-  detail::fail(errc::out_of_memory, {"'", path, "' is too large for the memory that is free"});
+/// Of a file or a pipe, without a UTF-8 byte order mark, and with its line ends as they are.
+/// UTF-16, or more than `most_bytes`, is `errc::bad_file`.
+inline std::string read_text(const std::string& path, std::size_t most_bytes = 16 << 20) {
+  return detail::read_file(path, [most_bytes](detail::file_reader& reader) {
+    return std::string{detail::whole_text(reader, most_bytes)};
+  });
 }
 
 /// The file appears whole or not at all.

@@ -31,6 +31,9 @@ public:
   static constexpr std::uint64_t most_private_elements = 1 << 24;  ///< Of all arrays together.
   static constexpr int deepest = 256;
 
+  /// Of formats, each as often as it is printed: all who read IR go through it that often.
+  static constexpr std::size_t most_printed_bytes = 16 << 20;
+
   explicit canonical_parser(std::string_view words) : rest_(words) {}
 
   /// Throws `errc::invalid_kernel` unless it is the text of a kernel that passes `ir::verify`. The
@@ -45,6 +48,7 @@ public:
       read_line(word());
       require(has_ended_line_, "it has too many words");
     }
+    check_printed_bytes();
     ir::verify(kernel_);
     return std::move(kernel_);
   }
@@ -139,6 +143,15 @@ private:
     require(kernel_.body.size() < builder::most_instructions,
             "there are more than 1,000,000 instructions");
     kernel_.body.push_back(step);
+  }
+
+  void check_printed_bytes() const {
+    std::size_t bytes = 0;
+    for (const ir::instruction& step : kernel_.body) {
+      if (step.code != ir::opcode::print || step.immediate >= kernel_.formats.size()) continue;
+      bytes += kernel_.formats[step.immediate].size();
+      require(bytes <= most_printed_bytes, "the formats of its prints have more than 16 MiB");
+    }
   }
 
   std::string_view rest_;

@@ -16,19 +16,26 @@ public:
   explicit target_parser(std::span<const kind_description* const> kinds) : kinds_(kinds) {}
 
   [[nodiscard]] BERTH_DETAIL_COLD target parse(std::string_view words) const {
-    if (words.size() > longest) {
-      fail(errc::invalid_argument,
-           {"a target has at most ", longest, " characters, but this has ", words.size()});
-    }
+    require_short(words.size());
+    target made;
     try {
-      return read(words, false);
+      made = read(words, false);
     } catch (const error& cause) {
       fail(cause.code(), {"'", words, "' is no target: ", cause.what()});
     }
+    // Files hold this spelling, which may have more quotes.
+    require_short(made.to_string().size());
+    return made;
   }
 
 private:
   static constexpr std::size_t longest = 16384;
+
+  static void require_short(std::size_t length) {
+    if (length <= longest) return;
+    fail(errc::invalid_argument,
+         {"a target has at most ", longest, " characters, but this has ", length});
+  }
 
   static std::string_view next_word(std::string_view& rest) {
     rest = trimmed(rest);

@@ -20,6 +20,9 @@ namespace berth::detail {
 inline constexpr const char* report_version_key = "berth_benchmark_version";
 inline constexpr std::int64_t report_version = 1;
 
+/// Enough for 5,000 results. Comparing two reports takes the square of their number.
+inline constexpr std::size_t most_report_values = 250'000;
+
 inline json json_of(std::optional<double> number) {
   return number ? json::of_real(*number) : json{};
 }
@@ -180,7 +183,7 @@ inline void write_report(const std::string& path, const report& run) {
 
 /// Throws `errc::bad_file` or `errc::io_failed`. Members that it does not know are ignored.
 inline report read_report(const std::string& path) {
-  const detail::json whole = detail::read_json(path);
+  const detail::json whole = detail::read_json(path, {.values = detail::most_report_values});
   if (whole.find(detail::report_version_key) == nullptr) {
     detail::fail(errc::bad_file, {"'", path, "' is not a benchmark report: it has no ",
                                   detail::report_version_key});

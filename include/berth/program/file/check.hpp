@@ -114,8 +114,10 @@ private:
     }
     require(ends.size() == whole.parameters.size() + whole.results.size(),
             "an argument or a result has no storage");
+    // All of a long name, for each of many steps, would take the square of the file's size.
+    const std::string name = whole.name.substr(0, 200);
     for (std::size_t at = 0; at < whole.steps.size(); ++at) {
-      place_ = text({"step ", at, " of the function '", whole.name, "'"});
+      place_ = text({"step ", at, " of the function '", name, "'"});
       check(whole.steps[at], whole);
       require(to_bits(whole.steps[at].replaces) < whole.steps.size() - at,
               "it replaces steps that are not there");
@@ -160,8 +162,8 @@ private:
               "a view has a negative size");
       last = last + (value.extents[axis] - 1) * value.strides[axis];
     }
-    const dimension room = whole.storage.data()[value.storage].bytes;
-    require(value.offset.most() >= 0 && (room - (last + 1) * size_of(value.element)).most() >= 0,
+    const std::int64_t room = whole.storage.data()[value.storage].bytes.most();
+    require(value.offset.most() >= 0 && ((last + 1) * size_of(value.element)).most() <= room,
             "a view leaves its storage");
   }
 

@@ -164,6 +164,7 @@ private:
       auto made = std::make_shared<io::array>(type, std::move(extents));
       const std::string bytes = std::exchange(sections_[at].bytes, {});
       std::copy(bytes.begin(), bytes.end(), reinterpret_cast<char*>(made->bytes().data()));
+      if (type == scalar_type::boolean) normalize_booleans(made->bytes());
       known = std::move(made);
     }
     into = known;

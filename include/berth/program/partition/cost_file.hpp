@@ -2,6 +2,7 @@
 #pragma once
 
 #include <berth/io/reader.hpp>
+#include <berth/io/text_file.hpp>
 #include <berth/os/file.hpp>
 
 #include <charconv>
@@ -39,18 +40,10 @@ public:
   explicit cost_parser(file_reader& reader) : reader_(reader) {}
 
   cost_table parse() {
-    const std::string_view start = reader_.peek(3);
-    if (start == "\xEF\xBB\xBF") reader_.skip(3);
-    if (start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF")) {
-      reader_.refuse({"is UTF-16. Save it as UTF-8, or delete it to measure again"});
-    }
+    rest_ = whole_text(reader_, most_cost_file_bytes, "Name another file of costs");
     cost_table table;
-    if (reader_.peek() == file_reader::end_of_file) return table;
-    if (reader_.peek(4096).find(cost_file_magic) == std::string_view::npos) refuse_foreign();
-    if (reader_.available(most_cost_file_bytes + 1) > most_cost_file_bytes) {
-      reader_.refuse({"is larger than 64 MiB, the limit for costs. Delete it to measure again"});
-    }
-    rest_ = reader_.peek(most_cost_file_bytes);
+    if (rest_.empty()) return table;
+    if (rest_.substr(0, 4096).find(cost_file_magic) == std::string_view::npos) refuse_foreign();
     read_version(next_line());
     std::map<std::uint64_t, known_cost>* section = nullptr;
     for (std::string_view line = next_line(); line != "end"; line = next_line()) {
@@ -89,11 +82,9 @@ private:
   /// The next that is not blank.
   std::string_view next_line() {
     while (!rest_.empty()) {
-      const std::string_view line = rest_.substr(0, rest_.find_first_of("\r\n"));
-      rest_.remove_prefix(line.size());
-      if (!rest_.empty()) rest_.remove_prefix(rest_.starts_with("\r\n") ? 2 : 1);
+      const std::string_view line = trimmed(take_line(rest_));
       ++line_;
-      if (!trimmed(line).empty()) return trimmed(line);
+      if (!line.empty()) return line;
     }
     reader_.refuse({"is cut short: it stops at line ", line_,
                     ", with no line \"end\". Delete it to measure again"});

@@ -102,7 +102,7 @@ bool is_open_to_outside([[maybe_unused]] driver_for<B>& typed) {
 template <class Visit, class... Backends>
 bool visit_driver(device_state& device, backend_list<Backends...>, const Visit& visit) {
   const auto tried = [&]<class B>(std::type_identity<B> backend) {
-    auto* const typed = dynamic_cast<driver_for<B>*>(device.backend.get());
+    auto* const typed = driver_for<B>::cast(device.backend.get());
     return typed != nullptr && visit(backend, *typed);
   };
   return (tried(std::type_identity<Backends>{}) || ...);

@@ -30,8 +30,10 @@ template <spread... Spreads>
 inline constexpr spread spread_of_all =
     ((Spreads == spread::uniform) && ...) ? spread::uniform : spread::varying;
 
-/// What values, elements and variables all refuse.
+/// What elements and variables refuse, as values do.
 struct operand_base {
+  using is_kernel_operand = void;
+
   template <class Number>
     requires std::is_arithmetic_v<Number>
   operator Number() const {
@@ -43,10 +45,12 @@ struct operand_base {
 
 /// A value, an element or a variable. Its `get()` gives the value.
 template <class X>
-concept operand = std::is_base_of_v<operand_base, X>;
+concept operand = requires { typename X::is_kernel_operand; };
 
+// With an empty base, g++ on Arm would print a note about its ABI wherever a value is passed.
 template <class Set, class T, spread Spread>
-struct value : operand_base {
+struct value {
+  using is_kernel_operand = void;
   using value_set = Set;
   using value_type = T;
   using raw_type = typename Set::template raw<T, Spread>;
@@ -61,6 +65,12 @@ struct value : operand_base {
   template <class X>
   void operator=(const X&) const {
     enforce(rules::immutable<never<X>>{});
+  }
+
+  template <class Number>
+    requires std::is_arithmetic_v<Number>
+  operator Number() const {
+    return operand_base{}.operator Number();
   }
 
   BERTH_DETAIL_INLINE const value& get() const { return *this; }

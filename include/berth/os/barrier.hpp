@@ -3,10 +3,9 @@
 
 #include <berth/core/compiler.hpp>
 
-#include <unistd.h>
-
 #if defined(__linux__)
 #include <sys/syscall.h>
+#include <unistd.h>
 #endif
 
 namespace berth::detail {

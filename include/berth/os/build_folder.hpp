@@ -6,10 +6,10 @@
 #include <berth/os/library_file.hpp>
 #include <berth/os/temporary_folder.hpp>
 
+#if !defined(_WIN32)
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#endif
 
 #include <cerrno>
 #include <optional>
@@ -24,10 +24,13 @@ class build_folder {
 public:
   /// Throws `errc::io_failed`, also if other users could swap the files in it.
   BERTH_DETAIL_COLD explicit build_folder(const std::string& parent) {
-    struct ::stat status {};
-    if (::stat(parent.c_str(), &status) == 0 && !guards_entries(status)) {
+    const std::optional<file_status> status = os::status(parent);
+    if (status && !guards_entries(*status)) {
       fail(errc::io_failed, {"other users can replace the files in '", parent, "'"});
     }
+#if defined(_WIN32)
+    files_ = temporary_folder{parent, prefix};
+#else
     remove_abandoned(parent);
     // Another process may remove it before it is locked.
     do {
@@ -36,6 +39,7 @@ public:
       while (::flock(lock_.descriptor(), LOCK_EX) != 0 && errno == EINTR) {
       }
     } while (!has_entry(files_->path()));
+#endif
   }
 
   [[nodiscard]] const temporary_folder& files() const { return *files_; }
@@ -45,23 +49,24 @@ public:
     constexpr int ample_bytes = 16 << 20;
     if (!allows_file_length(ample_bytes)) return false;
     const file_handle probe{files_->path("room"), O_WRONLY | O_CREAT, 0600};
-    return !is_disk_trouble(probe.is_open() ? ::posix_fallocate(probe.descriptor(), 0, ample_bytes)
-                                            : errno);
+    return !is_disk_trouble(probe.is_open() ? os::reserve(probe.descriptor(), ample_bytes) : errno);
   }
 
 private:
   static constexpr std::string_view prefix = ".berth-building-";
 
+#if !defined(_WIN32)
   BERTH_DETAIL_COLD static void remove_abandoned(const std::string& parent) {
-    for (const std::string& name : names_in(parent)) {
+    for (const std::string& name : os::names_in(parent)) {
       if (!name.starts_with(prefix)) continue;
       const std::string path = text({parent, "/", name});
       const file_handle folder{path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW};
-      struct ::stat status {};
-      if (::fstat(folder.descriptor(), &status) != 0 || status.st_uid != ::geteuid()) continue;
-      if (::flock(folder.descriptor(), LOCK_EX | LOCK_NB) == 0) remove_tree(AT_FDCWD, path.c_str());
+      const std::optional<file_status> status = os::status(folder.descriptor());
+      if (!status || !status->is_own) continue;
+      if (::flock(folder.descriptor(), LOCK_EX | LOCK_NB) == 0) os::remove_tree(path.c_str());
     }
   }
+#endif
 
   file_handle lock_;
   std::optional<temporary_folder> files_;
@@ -86,9 +91,9 @@ std::string in_build_folder(const Work& work) {
       append_listed(tried, {parent});
     }
   }
-  fail(errc::io_failed, {"there is no room for a compiler's files in ", tried,
-                         ". Free some, or set TMPDIR to a folder that has it. In the first, ",
-                         first_trouble});
+  fail(errc::io_failed,
+       {"there is no room for a compiler's files in ", tried,
+        ". Free some, or set TMPDIR to a folder that has it. In the first, ", first_trouble});
 }
 
 }  // namespace berth::detail

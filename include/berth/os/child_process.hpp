@@ -8,7 +8,9 @@
 #include <berth/os/tool/process_group.hpp>
 #include <berth/os/waiting.hpp>
 
+#if !defined(_WIN32)
 #include <poll.h>
+#endif
 
 #include <cstddef>
 #include <cstring>
@@ -39,6 +41,28 @@ struct process_result {
   std::string output;    ///< Its standard output, as far as that was not read before.
   std::string messages;  ///< The first and the last 8 KiB of its standard error.
 };
+
+#if defined(_WIN32)
+
+/// No object can be made, so that none of its members is ever reached.
+class child_process {
+public:
+  explicit child_process(const std::vector<std::string>& arguments, const process_options& = {}) {
+    detail::fail(
+        errc::unsupported,
+        {"cannot run '", arguments.empty() ? "" : arguments[0].c_str(),
+         "': berth starts no programs on Windows. Use a device that needs no outside tool"});
+  }
+
+  [[nodiscard]] int id() const { return 0; }
+  void write(std::span<const std::byte>) {}
+  void read(std::span<std::byte>) {}
+  process_result finish(std::string_view = {}) { return {}; }
+  void kill() {}
+  [[nodiscard]] std::optional<process_end> end() { return std::nullopt; }
+};
+
+#else
 
 /// No shell is involved. The program, and all that it starts, is killed when this object or this
 /// process ends, and when a call fails. From then on every call throws that first error, which has
@@ -255,5 +279,7 @@ private:
   std::string failure_;
   std::int64_t call_start_ = 0;
 };
+
+#endif
 
 }  // namespace berth

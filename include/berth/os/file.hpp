@@ -3,15 +3,13 @@
 
 #include <berth/core/error.hpp>
 #include <berth/os/disk.hpp>
-
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <berth/os/posix/files.hpp>
+#include <berth/os/process.hpp>
+#include <berth/os/windows/files.hpp>
 
 #include <cerrno>
 #include <cstddef>
 #include <cstdint>
-#include <cstdio>
 #include <cstring>
 #include <optional>
 #include <string>
@@ -22,7 +20,7 @@ namespace berth::detail {
 
 [[noreturn]] BERTH_DETAIL_COLD inline void fail_file(const char* verb, const std::string& path,
                                                      int cause, const char* advice = "") {
-  if (cause == ENOSPC || cause == EDQUOT) advice = ". Free some space, or use another disk";
+  if (is_disk_full(cause)) advice = ". Free some space, or use another disk";
   fail(errc::io_failed, {"cannot ", verb, " '", path, "': ", std::strerror(cause), advice});
 }
 
@@ -40,19 +38,14 @@ public:
   }
 
   /// On failure the handle is not open, and errno says why.
-  file_handle(const std::string& path, int flags, ::mode_t permissions = 0) {
-    do {
-      descriptor_ = ::open(path.c_str(), flags | O_CLOEXEC | O_NOCTTY, permissions);
-    } while (descriptor_ < 0 && errno == EINTR);
-  }
+  file_handle(const std::string& path, int flags, unsigned permissions = 0)
+      : descriptor_(os::open(path, flags, permissions)) {}
 
   [[nodiscard]] bool is_open() const { return descriptor_ >= 0; }
   [[nodiscard]] int descriptor() const { return descriptor_; }
 
   /// False if data was lost: network file systems report a full disk only now.
-  bool close() {
-    return !is_open() || ::close(std::exchange(descriptor_, -1)) == 0 || errno == EINTR;
-  }
+  bool close() { return !is_open() || os::close(std::exchange(descriptor_, -1)); }
 
 private:
   int descriptor_ = -1;
@@ -68,7 +61,7 @@ inline std::size_t one_transfer(std::size_t bytes) {
 inline bool write_all(const file_handle& file, const void* source, std::size_t bytes) {
   for (std::size_t done = 0; done < bytes;) {
     const char* const next = static_cast<const char*>(source) + done;
-    const ::ssize_t put = ::write(file.descriptor(), next, one_transfer(bytes - done));
+    const std::int64_t put = os::write(file.descriptor(), next, one_transfer(bytes - done));
     if (put < 0 && errno != EINTR) return false;
     if (put > 0) done += static_cast<std::size_t>(put);
   }
@@ -79,12 +72,11 @@ inline bool write_all(const file_handle& file, const void* source, std::size_t b
 class input_file {
 public:
   explicit input_file(std::string path) : path_(std::move(path)), handle_(path_, O_RDONLY) {
-    struct ::stat status {};
-    if (!handle_.is_open() || ::fstat(handle_.descriptor(), &status) != 0) {
-      fail_file("read", path_, errno);
-    }
-    if (S_ISDIR(status.st_mode)) fail_file("read", path_, EISDIR, ". Name a file in it");
-    if (S_ISREG(status.st_mode)) size_ = static_cast<std::uint64_t>(status.st_size);
+    if (!handle_.is_open()) fail_file("read", path_, errno);
+    const std::optional<file_status> status = os::status(handle_.descriptor());
+    if (!status) fail_file("read", path_, errno);
+    if (status->kind == file_kind::folder) fail_file("read", path_, EISDIR, ". Name a file in it");
+    if (status->kind == file_kind::regular) size_ = status->bytes;
   }
 
   [[nodiscard]] const std::string& path() const { return path_; }
@@ -97,7 +89,7 @@ public:
     std::size_t done = 0;
     while (done < bytes) {
       char* const next = static_cast<char*>(destination) + done;
-      const ::ssize_t got = ::read(handle_.descriptor(), next, one_transfer(bytes - done));
+      const std::int64_t got = os::read(handle_.descriptor(), next, one_transfer(bytes - done));
       if (got == 0) break;
       if (got < 0 && errno != EINTR) fail_file("read", path_, errno);
       if (got > 0) done += static_cast<std::size_t>(got);
@@ -123,26 +115,25 @@ private:
 
 /// Up to and including the last slash. Empty for a name in the working folder.
 inline std::string folder_of(const std::string& path) {
-  return {path.data(), path.rfind('/') + 1};
+  return {path.data(), path.find_last_of(os::path_separators) + 1};
 }
 
 /// What a path leads to when it is written.
 struct output_target {
   std::string name;        ///< With symbolic links followed, so that a rename leaves them alone.
   bool is_stream = false;  ///< A device, pipe or inherited descriptor, which cannot be replaced.
-  std::optional<::mode_t> permissions;  ///< Those of the file that is there now.
+  std::optional<unsigned> permissions;  ///< Those of the file that is there now.
 };
 
 BERTH_DETAIL_COLD inline output_target find_output_target(const std::string& path) {
   if (path.empty()) fail(errc::io_failed, {"cannot write a file with an empty name"});
   output_target target{path, false, std::nullopt};
-  struct ::stat status {};
-  if (::stat(path.c_str(), &status) == 0) {
-    if (S_ISDIR(status.st_mode)) fail_file("write", path, EISDIR, ". Name a file in it");
+  if (const std::optional<file_status> status = os::status(path)) {
+    if (status->kind == file_kind::folder) fail_file("write", path, EISDIR, ". Name a file in it");
     // A rename would replace even a file that its owner has protected.
-    if (::access(path.c_str(), W_OK) != 0) fail_file("write", path, errno);
-    target.is_stream = !S_ISREG(status.st_mode);
-    target.permissions = status.st_mode & 0777;
+    if (!os::is_writable(path)) fail_file("write", path, errno);
+    target.is_stream = status->kind != file_kind::regular;
+    target.permissions = status->permissions;
   } else if (errno != ENOENT) {
     fail_file("write", path, errno);
   }
@@ -150,11 +141,9 @@ BERTH_DETAIL_COLD inline output_target find_output_target(const std::string& pat
   // stat has refused loops of links; the bound is for one that is made meanwhile.
   for (int hops = 0; hops < 64 && !target.is_stream; ++hops) {
     target.is_stream = target.name.starts_with("/dev/fd/") || target.name.starts_with("/proc/");
-    char link[4096];
-    const ::ssize_t length = ::readlink(target.name.c_str(), link, sizeof link);
-    if (length <= 0) break;
-    target.name = link[0] == '/' ? std::string{} : folder_of(target.name);
-    target.name.append(link, static_cast<std::size_t>(length));
+    const std::optional<std::string> link = os::link_target(target.name);
+    if (!link) break;
+    target.name = os::is_absolute(*link) ? *link : folder_of(target.name) + *link;
   }
   return target;
 }
@@ -181,7 +170,7 @@ public:
       open_temporary(target_.permissions.value_or(0666));
       replaces_ = target_.permissions.has_value();
       // This undoes the umask. It fails where a file system has no permissions, which is harmless.
-      if (target_.permissions) ::fchmod(handle_.descriptor(), *target_.permissions);
+      if (target_.permissions) os::set_permissions(handle_.descriptor(), *target_.permissions);
     }
   }
 
@@ -208,13 +197,14 @@ public:
   /// Puts the file in its place. Throws if an earlier write failed.
   void commit() {
     if (!handle_.is_open()) give_up(EBADF);
-    // Some disks turn out to be full only as the bytes reach them. The older file must outlast that.
-    if (replaces_ && ::fsync(handle_.descriptor()) != 0 && (is_disk_trouble(errno) || errno == EIO))
+    // Some disks turn out to be full only as the bytes reach them. The older file must outlast
+    // that.
+    if (replaces_ && !os::flush(handle_.descriptor()) && (is_disk_trouble(errno) || errno == EIO))
       give_up(errno);
     if (!target_.is_stream && temporary_.empty()) link_temporary();
     if (!handle_.close()) give_up(errno);
     if (target_.is_stream) return;
-    if (std::rename(temporary_.c_str(), target_.name.c_str()) != 0) give_up(errno);
+    if (!os::rename(temporary_, target_.name)) give_up(errno);
     temporary_.clear();
   }
 
@@ -227,17 +217,17 @@ public:
   BERTH_DETAIL_COLD static bool has_lost_writer(std::string_view name) {
     name.remove_prefix(prefix.size());
     const std::int64_t writer = parse_count(take_until(name, '-')).value_or(0);
-    return ::getpgid(static_cast<::pid_t>(writer)) < 0 && errno == ESRCH;
+    return os::has_ended(static_cast<int>(writer));
   }
 
 private:
   static constexpr std::string_view prefix = ".berth-";
   static constexpr std::string_view suffix = ".tmp";
 
-  BERTH_DETAIL_COLD void open_temporary(::mode_t permissions) {
+  BERTH_DETAIL_COLD void open_temporary(unsigned permissions) {
 #if defined(O_TMPFILE)
     // Only through /proc can it be given a name later.
-    if (::access("/proc/self/fd", X_OK) == 0) {
+    if (os::exists("/proc/self/fd/.")) {
       handle_ = {text({folder_of(target_.name), "."}), O_WRONLY | O_TMPFILE, permissions};
       if (handle_.is_open()) return;
     }
@@ -249,17 +239,20 @@ private:
   }
 
   BERTH_DETAIL_COLD void link_temporary() {
+#if defined(O_TMPFILE)
     const std::string unnamed = text({"/proc/self/fd/", handle_.descriptor()});
     name_temporary([&](const std::string& name) {
       return ::linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
     });
+#endif
   }
 
   /// `create` refuses a name that exists, so threads and machines never take the same one.
   template <class Create>
   void name_temporary(const Create& create) {
     for (int attempt = 0; temporary_.empty(); ++attempt) {
-      std::string name = text({folder_of(target_.name), prefix, ::getpid(), "-", attempt, suffix});
+      std::string name =
+          text({folder_of(target_.name), prefix, os::process_id(), "-", attempt, suffix});
       if (create(name)) {
         temporary_ = std::move(name);
       } else if (errno != EEXIST) {
@@ -270,7 +263,7 @@ private:
 
   void discard() {
     handle_.close();
-    if (!temporary_.empty()) ::unlink(temporary_.c_str());
+    if (!temporary_.empty()) os::remove(temporary_);
     temporary_.clear();
   }
 

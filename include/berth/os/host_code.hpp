@@ -7,26 +7,22 @@
 #include <berth/os/machine.hpp>
 #include <berth/os/temporary_folder.hpp>
 
-#include <dlfcn.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
 namespace berth::detail {
 
 inline bool has_file(const std::string& path) {
-  return ::access(path.c_str(), F_OK) == 0;
+  return os::exists(path);
 }
 
 /// Changes whenever the file at the end of any links is replaced or written.
 inline std::string file_stamp(const std::string& path) {
-  struct ::stat status {};
-  if (::stat(path.c_str(), &status) != 0) return path;
-  return text({path, " ", status.st_size, " ", status.st_mtim.tv_sec, ".", status.st_mtim.tv_nsec});
+  const std::optional<file_status> status = os::status(path);
+  if (!status) return path;
+  return text({path, " ", status->bytes, " ", status->changed, ".", status->changed_nanoseconds});
 }
 
 /// The first processor's model and instruction sets, which decide what -march=native means.
@@ -41,7 +37,7 @@ inline std::string processor_features() {
       if (key == wanted) append(features, {line, "\n"});
     }
   }
-  return features;
+  return features.empty() ? processor_name() : features;
 }
 
 /// A shared object in this process, until this is destroyed.
@@ -68,18 +64,18 @@ public:
 
   /// Null if there is no such symbol.
   [[nodiscard]] void* find(const std::string& symbol) const {
-    return ::dlsym(handle_.get(), symbol.c_str());
+    return os::find_symbol(handle_.get(), symbol.c_str());
   }
 
 private:
   struct closer {
-    void operator()(void* handle) const { ::dlclose(handle); }
+    void operator()(void* handle) const { os::close_library(handle); }
   };
 
   void open(const std::string& path, std::string& reason) {
-    handle_.reset(::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL));
-    const char* const refusal = handle_ ? nullptr : ::dlerror();
-    if (refusal != nullptr && reason.empty()) reason = refusal;
+    std::string refusal;
+    handle_.reset(os::open_library(path, refusal));
+    if (reason.empty()) reason = refusal;
   }
 
   /// For when TMPDIR is full, read-only or runs no programs. Debuggers cope badly with its path.

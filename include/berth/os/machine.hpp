@@ -2,10 +2,16 @@
 #pragma once
 
 #include <berth/core/text.hpp>
+#include <berth/os/process.hpp>
 
+#if !defined(_WIN32)
 #include <sched.h>
 #include <sys/mman.h>
 #include <unistd.h>
+#endif
+#if defined(__APPLE__)
+#include <sys/sysctl.h>
+#endif
 
 #include <cstdint>
 #include <cstdio>
@@ -59,7 +65,15 @@ BERTH_DETAIL_COLD inline std::int64_t within_control_groups(std::int64_t cores,
 
 /// More threads than this would only wait for each other.
 BERTH_DETAIL_COLD inline int usable_cores() {
+#if defined(_WIN32)
+  constexpr std::uint16_t all_groups = 0xffff;
+  std::int64_t cores = windows::active_processors(all_groups);
+  std::uint64_t allowed = 0, present = 0;
+  const bool is_known = windows::allowed_processors(windows::this_process(), &allowed, &present);
+  if (is_known && allowed != present) cores = __builtin_popcountll(allowed);
+#else
   std::int64_t cores = ::sysconf(_SC_NPROCESSORS_ONLN);
+#endif
 #if defined(__linux__)
   cpu_set_t allowed;
   if (::sched_getaffinity(0, sizeof allowed, &allowed) == 0) cores = CPU_COUNT(&allowed);
@@ -69,18 +83,31 @@ BERTH_DETAIL_COLD inline int usable_cores() {
 }
 
 BERTH_DETAIL_COLD inline std::string processor_name() {
+#if defined(__APPLE__)
+  char brand[256]{};
+  std::size_t room = sizeof brand - 1;
+  if (::sysctlbyname("machdep.cpu.brand_string", brand, &room, nullptr, 0) == 0) return brand;
+#elif defined(_WIN32)
+  if (const char* const model = os::variable("PROCESSOR_IDENTIFIER")) return model;
+#else
   const std::string facts = system_text("/proc/cpuinfo");
   for (std::string_view rest = facts; !rest.empty();) {
     std::string_view line = take_until(rest, '\n');
     if (trimmed(take_until(line, ':')) == "model name") return text({trimmed(line)});
   }
+#endif
   return "host processor";
 }
 
 /// In bytes, or 0 if unknown.
 inline std::uint64_t physical_memory() {
+#if defined(_WIN32)
+  windows::memory_facts facts{sizeof facts, 0, 0, {}};
+  return get_memory_facts(&facts) ? facts.physical : 0;
+#else
   const long pages = ::sysconf(_SC_PHYS_PAGES);
   return pages < 0 ? 0 : static_cast<std::uint64_t>(pages * ::sysconf(_SC_PAGESIZE));
+#endif
 }
 
 /// Large pages save most of the page faults and address translations of a large buffer.

@@ -4,15 +4,11 @@
 #include <berth/core/error.hpp>
 #include <berth/os/file.hpp>
 
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <cerrno>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -21,13 +17,13 @@ namespace berth::detail {
 /// Any thread may use it. Failures are `errc::io_failed`.
 class mappable_file {
 public:
-  // Without O_NONBLOCK, opening a pipe would wait for its writer before it could be refused.
+  // Without the flag, opening a pipe would wait for its writer before it could be refused.
   explicit mappable_file(std::string path)
-      : path_(std::move(path)), handle_(path_, O_RDONLY | O_NONBLOCK) {
+      : path_(std::move(path)), handle_(path_, O_RDONLY | os::without_waiting) {
     if (!handle_.is_open()) fail_file("read", path_, errno);
-    const ::mode_t mode = status().st_mode;
-    if (S_ISDIR(mode)) fail_file("read", path_, EISDIR, ". Name a file in it");
-    if (!S_ISREG(mode)) {
+    const file_kind kind = status().kind;
+    if (kind == file_kind::folder) fail_file("read", path_, EISDIR, ". Name a file in it");
+    if (kind != file_kind::regular) {
       fail(errc::io_failed,
            {"cannot map '", path_, "': it is a pipe or a device. Save it as a file first"});
     }
@@ -36,13 +32,13 @@ public:
   [[nodiscard]] const std::string& path() const { return path_; }
 
   /// Its length now.
-  [[nodiscard]] std::uint64_t size() const { return static_cast<std::uint64_t>(status().st_size); }
+  [[nodiscard]] std::uint64_t size() const { return status().bytes; }
 
   void read(std::uint64_t offset, void* destination, std::size_t bytes) const {
     for (std::size_t done = 0; done < bytes;) {
       char* const next = static_cast<char*>(destination) + done;
-      const ::ssize_t got = ::pread(handle_.descriptor(), next, one_transfer(bytes - done),
-                                    static_cast<::off_t>(offset + done));
+      const std::int64_t got =
+          os::read_at(handle_.descriptor(), next, one_transfer(bytes - done), offset + done);
       if (got == 0) fail_shortened();
       if (got < 0 && errno != EINTR) fail_file("read", path_, errno);
       if (got > 0) done += static_cast<std::size_t>(got);
@@ -54,20 +50,19 @@ public:
                                                      std::size_t bytes) const {
     // Touching a page past the end would raise SIGBUS.
     if (size() < offset + bytes) fail_shortened();
-    const std::size_t lead = offset % static_cast<std::uint64_t>(::sysconf(_SC_PAGESIZE));
+    const std::size_t lead = offset % os::mapping_unit();
     const std::size_t length = lead + bytes;
-    void* const start = ::mmap(nullptr, length, PROT_READ, MAP_PRIVATE, handle_.descriptor(),
-                               static_cast<::off_t>(offset - lead));
-    if (start == MAP_FAILED) return nullptr;
-    const auto unmap = [start, length](const std::byte*) { ::munmap(start, length); };
+    void* const start = os::map(handle_.descriptor(), offset - lead, length);
+    if (start == nullptr) return nullptr;
+    const auto unmap = [start, length](const std::byte*) { os::unmap(start, length); };
     return {static_cast<const std::byte*>(start) + lead, unmap};
   }
 
 private:
-  [[nodiscard]] struct ::stat status() const {
-    struct ::stat found {};
-    if (::fstat(handle_.descriptor(), &found) != 0) fail_file("read", path_, errno);
-    return found;
+  [[nodiscard]] file_status status() const {
+    const std::optional<file_status> found = os::status(handle_.descriptor());
+    if (!found) fail_file("read", path_, errno);
+    return *found;
   }
 
   [[noreturn]] void fail_shortened() const {

@@ -3,10 +3,8 @@
 
 #include <berth/core/error.hpp>
 #include <berth/os/process.hpp>
+#include <berth/os/thread.hpp>
 
-#include <dlfcn.h>
-
-#include <ctime>
 #include <string>
 #include <utility>
 
@@ -15,14 +13,13 @@ namespace berth::detail {
 /// It is never unloaded: a driver leaves threads and exit handlers behind.
 class shared_library {
 public:
-  /// Throws `errc::no_device` with the system's reason, and `advice` after it.
+  /// Throws `errc::no_device` with the system's reason, and `advice` after it. A vendor's library
+  /// is named as on Linux.
   BERTH_DETAIL_COLD explicit shared_library(std::string name, const char* advice = "")
-      : name_(std::move(name)), handle_(::dlopen(name_.c_str(), RTLD_NOW | RTLD_LOCAL)) {
-    if (!handle_) {
-      const char* const reason = ::dlerror();
-      fail(errc::no_device,
-           {name_, " could not be loaded (", reason ? reason : "no reason", ")", advice});
-    }
+      : name_(os::library_name(std::move(name))) {
+    std::string reason;
+    handle_ = os::open_library(name_, reason);
+    if (!handle_) fail(errc::no_device, {name_, " could not be loaded (", reason, ")", advice});
     forks_ = count_forks();
     forks_when_loaded_ = *forks_;
   }
@@ -40,27 +37,28 @@ private:
   /// Reading this costs less than asking the system for the process's id at every launch.
   BERTH_DETAIL_COLD static const unsigned* count_forks() {
     static unsigned forks = 0;
-    static ::pthread_once_t once = PTHREAD_ONCE_INIT;
-    ::pthread_once(&once, [] { call_in_forked_child([] { ++forks; }); });
+    static atomic_cell<bool> is_counting{false};
+    // Threads that come together may each add a handler, which does no harm.
+    if (!is_counting.load()) call_in_forked_child([] { ++forks; });
+    is_counting.store(true);
     return &forks;
   }
 
   BERTH_DETAIL_COLD void* find(const char* symbol) const {
-    void* const found = ::dlsym(handle_, symbol);
+    void* const found = os::find_symbol(handle_, symbol);
     if (!found) fail(errc::no_device, {name_, " lacks the function ", symbol});
     return found;
   }
 
   std::string name_;
-  void* handle_;
+  void* handle_ = nullptr;
   const unsigned* forks_ = nullptr;
   unsigned forks_when_loaded_ = 0;
 };
 
 /// Paces a loop that polls a library for something that it offers no wait for.
 inline void sleep_briefly() {
-  const std::timespec pause{0, 200'000};
-  ::nanosleep(&pause, nullptr);
+  os::sleep_nanoseconds(200'000);
 }
 
 }  // namespace berth::detail

@@ -5,13 +5,7 @@
 #include <berth/os/file.hpp>
 #include <berth/os/process.hpp>
 
-#include <dirent.h>
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <cerrno>
-#include <cstdlib>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -19,30 +13,9 @@
 namespace berth {
 namespace detail {
 
-/// Removes as much as it can of an entry of the open folder `parent`. It follows no link.
-inline void remove_tree(int parent, const char* name) noexcept {
-  struct ::stat status {};
-  if (::fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) != 0) return;
-  const bool is_folder = S_ISDIR(status.st_mode);
-  if (is_folder) {
-    if ((status.st_mode & S_IRWXU) != S_IRWXU) ::fchmodat(parent, name, S_IRWXU, 0);
-    const int folder = ::openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    if (::DIR* const stream = folder < 0 ? nullptr : ::fdopendir(folder)) {
-      while (const ::dirent* const entry = ::readdir(stream)) {
-        const std::string_view found = entry->d_name;
-        if (found != "." && found != "..") remove_tree(folder, entry->d_name);
-      }
-      ::closedir(stream);
-    } else if (folder >= 0) {
-      ::close(folder);
-    }
-  }
-  ::unlinkat(parent, name, is_folder ? AT_REMOVEDIR : 0);
-}
-
 inline std::string usual_temporary_parent() {
   const std::string_view chosen = environment_value("TMPDIR");
-  return text({chosen.empty() ? "/tmp" : chosen});
+  return chosen.empty() ? os::usual_temporary_folder() : text({chosen});
 }
 
 class build_folder;
@@ -77,7 +50,7 @@ public:
 
   /// A forked child leaves the folder to its parent.
   ~temporary_folder() {
-    if (!is_kept_ && owner_ == ::getpid()) detail::remove_tree(AT_FDCWD, path_.c_str());
+    if (!is_kept_ && owner_ == detail::os::process_id()) detail::os::remove_tree(path_.c_str());
   }
 
   /// Absolute.
@@ -85,7 +58,8 @@ public:
 
   /// `name` is a file's name, with no folder in it.
   [[nodiscard]] std::string path(std::string_view name) const {
-    const bool has_separator = name.find_first_of(std::string_view{"/\0", 2}) != name.npos;
+    const bool has_separator = name.find_first_of(detail::os::path_separators) != name.npos ||
+                               name.find('\0') != name.npos;
     if (has_separator || name.empty() || name == "." || name == "..") {
       detail::fail(errc::invalid_argument,
                    {"'", name, "' is not the name of a file in the folder '", path_, "'"});
@@ -116,14 +90,14 @@ private:
   }
 
   void make(const std::string& parent, std::string_view prefix, const char* advice) {
-    path_ = detail::text({detail::absolute_path(parent), "/", prefix, "XXXXXX"});
-    if (::mkdtemp(path_.data()) == nullptr)
+    path_ = detail::text({detail::os::absolute_path(parent), "/", prefix, "XXXXXX"});
+    if (!detail::os::make_unique_folder(path_))
       detail::fail_file("make a temporary folder in", parent, errno, advice);
   }
 
   std::string path_;
   bool is_kept_;
-  ::pid_t owner_ = ::getpid();
+  int owner_ = detail::os::process_id();
 };
 
 }  // namespace berth

@@ -1,17 +1,14 @@
 // Clocks, and waiting for another thread without sleeping.
 #pragma once
 
-#include <sched.h>
+#include <berth/os/process.hpp>
 
 #include <cstdint>
-#include <ctime>
 
 namespace berth::detail {
 
 inline std::int64_t now_in_nanoseconds() {
-  std::timespec now{};
-  ::clock_gettime(CLOCK_MONOTONIC, &now);
-  return std::int64_t{now.tv_sec} * 1'000'000'000 + now.tv_nsec;
+  return os::steady_nanoseconds();
 }
 
 /// Paces a loop that polls. A sleeping thread takes some 16 µs to answer, so polling for about that
@@ -27,7 +24,7 @@ public:
 #endif
     if (++rounds_ % rounds_between_yields != 0) return true;
     // With more threads than cores, the one that we wait for may need this core.
-    ::sched_yield();
+    os::yield();
     const std::int64_t now = now_in_nanoseconds();
     if (rounds_ == rounds_between_yields) deadline_ = now + nanoseconds;
     return now < deadline_;

@@ -77,6 +77,17 @@ namespace detail {
 
 using any_command = command<erased>;
 
+/// Stands for a backend's type where there may be no RTTI. Each shared library has its own copy.
+template <class B>
+const char* backend_signature() {
+  return __PRETTY_FUNCTION__;
+}
+
+/// Types in unnamed namespaces may differ though their names are equal.
+inline bool is_same_backend(const char* a, const char* b) {
+  return a == b || (__builtin_strcmp(a, b) == 0 && __builtin_strstr(a, "anonymous") == nullptr);
+}
+
 class driver {
 public:
   driver() = default;
@@ -107,6 +118,7 @@ public:
   /// Equal for two drivers that may copy to each other. It gives no position if they cannot.
   milestone (*copy_to_peer)(const any_argument* ends) = nullptr;
 
+  const char* signature = nullptr;  ///< Its `backend_signature`.
   native_queue* own_queue = nullptr;
   bool reuses_memory = true;
 

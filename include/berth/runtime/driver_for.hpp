@@ -22,6 +22,7 @@ public:
   /// Makes `info` true of the opened device. The drivers of one executor share `generated`.
   driver_for(const device_uri& uri, device_info& info, [[maybe_unused]] shared<counted>& generated)
       : device_(traits<B>::open(uri)), fences_(device_) {
+    signature = backend_signature<B>();
     if constexpr (has_describe<B>) traits<B>::describe(device_, info);
     if constexpr (has_abilities<B>) able_ = traits<B>::abilities_of(device_);
     if constexpr (has_native_queue<B>) own_queue = able_.has_native_queue ? &fences_ : nullptr;
@@ -37,6 +38,12 @@ public:
       if (!generated) generated = shared<counted>{new generated_code};
       generated_ = generated;
     }
+  }
+
+  /// Null if `any` is for another backend.
+  static driver_for* cast(driver* any) {
+    const bool is_ours = any != nullptr && is_same_backend(any->signature, backend_signature<B>());
+    return is_ours ? static_cast<driver_for*>(any) : nullptr;
   }
 
   [[nodiscard]] typename traits<B>::device& opened() { return device_; }

@@ -78,7 +78,7 @@ public:
                                   contents.size() - framing};
     // This holds the version, the key, both lengths and the checksum against what they must be.
     if (contents != entry(key, binary)) return std::nullopt;
-    touch_file(path);
+    os::touch(path);
     return std::string{binary};
   }
 
@@ -91,7 +91,7 @@ public:
     if (folder.empty()) return;
     const std::string path = text({folder, name_of(key)});
     // output_file would write through a link or into a pipe.
-    if (!is_protected_file(path)) remove_file(path);
+    if (!is_protected_file(path)) os::remove(path);
     try {
       output_file file{path, file_access::owner_only};
       file.write(contents);
@@ -121,7 +121,7 @@ private:
 
   [[nodiscard]] BERTH_DETAIL_COLD std::string writable_folder() const {
     const std::string folder = protected_folder(folder_, true);
-    return is_writable(folder) ? folder : "";
+    return os::is_writable(folder) ? folder : "";
   }
 
   /// An entry, or one that is being written. The folder may hold other files too.
@@ -141,7 +141,7 @@ private:
   BERTH_DETAIL_COLD void trim(const std::string& folder, const std::string& newest) const {
     list<listed_file> files = list_files(folder);
     const auto remove = [&folder](listed_file& file) {
-      remove_file(text({folder, file.name}));
+      os::remove(text({folder, file.name}));
       file.name.clear();
     };
     for (listed_file& file : files) {

@@ -23,13 +23,13 @@ struct plugin_file {
 };
 
 inline constexpr std::string_view plugin_prefix = "libberth-";
-inline constexpr std::string_view plugin_suffix = ".so";
+inline constexpr std::string_view plugin_suffix = os::module_suffix;
 
 /// An empty entry does not stand for the working folder, where anything may lie.
 BERTH_DETAIL_COLD inline list<std::string_view> plugin_folders() {
   list<std::string_view> folders;
   for (std::string_view rest = environment_value("BERTH_PLUGIN_PATH"); !rest.empty();) {
-    if (const std::string_view folder = take_until(rest, ':'); !folder.empty()) {
+    if (const std::string_view folder = take_until(rest, os::list_separator); !folder.empty()) {
       folders.push_back(folder);
     }
   }
@@ -40,7 +40,7 @@ BERTH_DETAIL_COLD inline list<std::string_view> plugin_folders() {
 BERTH_DETAIL_COLD inline list<plugin_file> plugin_files() {
   list<plugin_file> files;
   for (const std::string_view folder : plugin_folders()) {
-    for (const std::string& entry : names_in(text({folder}))) {
+    for (const std::string& entry : os::names_in(text({folder}))) {
       if (!entry.starts_with(plugin_prefix) || !entry.ends_with(plugin_suffix)) continue;
       const std::string name = entry.substr(
           plugin_prefix.size(), entry.size() - plugin_prefix.size() - plugin_suffix.size());

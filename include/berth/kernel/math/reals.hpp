@@ -81,12 +81,12 @@ BERTH_DETAIL_INLINE auto is_finite(const Value& x) {
 }
 
 /// Keeps a NaN, and costs less than `berth::min`.
-template <class Value>
+template <operand Value>
 BERTH_DETAIL_INLINE auto at_most(const Value& x, type_of<Value> limit) {
   return select(x > limit, limit, x);
 }
 
-template <class Value>
+template <operand Value>
 BERTH_DETAIL_INLINE auto at_least(const Value& x, type_of<Value> limit) {
   return select(x < limit, limit, x);
 }

@@ -32,6 +32,13 @@
 #define BERTH_DETAIL_REGISTER_BYTES 16
 #endif
 
+// On Windows g++ aligns the stack to 16 bytes, but moves wider values there as if they were
+// aligned.
+#if defined(_WIN64) && !defined(__clang__)
+#undef BERTH_DETAIL_REGISTER_BYTES
+#define BERTH_DETAIL_REGISTER_BYTES 16
+#endif
+
 namespace berth::detail {
 inline namespace BERTH_DETAIL_ISA {
 
@@ -84,6 +91,12 @@ BERTH_DETAIL_INLINE vector<Real> square_root(vector<Real> a) {
   } else {
     asm("sqrtpd %0, %0" : "+x"(a));
   }
+#elif defined(__aarch64__)
+  if constexpr (sizeof(Real) == 4) {
+    asm("fsqrt %0.4s, %0.4s" : "+w"(a));
+  } else {
+    asm("fsqrt %0.2d, %0.2d" : "+w"(a));
+  }
 #else
   for (int lane = 0; lane < lanes_in_register<Real>; ++lane) {
     a[lane] = compute<unary::sqrt, Real>(a[lane]);
@@ -117,6 +130,17 @@ BERTH_DETAIL_INLINE vector<Real> whole_number(vector<Real> a) {
   } else {
     return __builtin_ia32_roundpd(a, mode);
   }
+#elif defined(__aarch64__)
+  if constexpr (sizeof(Real) == 4) {
+    if (Op == unary::rint) asm("frintn %0.4s, %0.4s" : "+w"(a));
+    if (Op == unary::floor) asm("frintm %0.4s, %0.4s" : "+w"(a));
+    if (Op == unary::ceil) asm("frintp %0.4s, %0.4s" : "+w"(a));
+  } else {
+    if (Op == unary::rint) asm("frintn %0.2d, %0.2d" : "+w"(a));
+    if (Op == unary::floor) asm("frintm %0.2d, %0.2d" : "+w"(a));
+    if (Op == unary::ceil) asm("frintp %0.2d, %0.2d" : "+w"(a));
+  }
+  return a;
 #else
   // From `whole` up, every number is an integer, so adding it rounds the fraction away.
   using bits = vector<bits_lane<Real>>;
@@ -139,6 +163,12 @@ BERTH_DETAIL_INLINE vector<Real> multiply_add(vector<Real> a, vector<Real> b, ve
     asm("vfmadd231ps {%2, %1, %0|%0, %1, %2}" : "+v"(c) : "v"(a), "v"(b));
   } else {
     asm("vfmadd231pd {%2, %1, %0|%0, %1, %2}" : "+v"(c) : "v"(a), "v"(b));
+  }
+#elif defined(__aarch64__)
+  if constexpr (sizeof(Real) == 4) {
+    asm("fmla %0.4s, %1.4s, %2.4s" : "+w"(c) : "w"(a), "w"(b));
+  } else {
+    asm("fmla %0.2d, %1.2d, %2.2d" : "+w"(c) : "w"(a), "w"(b));
   }
 #else
   for (int lane = 0; lane < lanes_in_register<Real>; ++lane) {

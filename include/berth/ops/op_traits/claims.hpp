@@ -30,7 +30,7 @@ struct claimant {
   }
 
   static bool is_for(device_state& device) {
-    auto* const typed = dynamic_cast<driver_for<B>*>(device.backend.get());
+    auto* const typed = driver_for<B>::cast(device.backend.get());
     return typed != nullptr && (!is_library_hook<Hook> || is_open_to_outside(*typed));
   }
 

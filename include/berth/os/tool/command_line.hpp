@@ -2,11 +2,15 @@
 #pragma once
 
 #include <berth/core/error.hpp>
-#include <berth/os/directory.hpp>
+#include <berth/os/file.hpp>
 #include <berth/os/process.hpp>
 
-#include <sys/stat.h>
+#if defined(__APPLE__)
+#include <crt_externs.h>
+#endif
+#if !defined(_WIN32)
 #include <unistd.h>
+#endif
 
 #include <optional>
 #include <string>
@@ -15,28 +19,6 @@
 
 namespace berth {
 namespace detail {
-
-/// Where a program of this name could be. An empty entry of PATH is not the working folder here.
-inline std::vector<std::string> places_of_program(const std::string& name) {
-  if (name.find('/') != std::string::npos) return {absolute_path(name)};
-  std::string_view folders = environment_value("PATH");
-  if (folders.empty()) folders = "/usr/local/bin:/usr/bin:/bin";
-  std::vector<std::string> places;
-  while (!folders.empty()) {
-    const std::string_view folder = take_until(folders, ':');
-    if (!folder.empty()) places.push_back(absolute_path(text({folder, "/", name})));
-  }
-  return places;
-}
-
-inline std::string why_not_found(const std::string& name) {
-  for (const std::string& place : places_of_program(name)) {
-    if (::access(place.c_str(), F_OK) == 0)
-      return text({"'", place, "' is not an executable file"});
-  }
-  if (name.find('/') != std::string::npos) return "there is no such file";
-  return "it was not found in PATH. Install it, or give its whole path";
-}
 
 /// For a message, in a form that can be pasted into a shell.
 inline std::string command_text(const std::vector<std::string>& words) {
@@ -55,10 +37,38 @@ inline std::string command_text(const std::vector<std::string>& words) {
   return line;
 }
 
+#if !defined(_WIN32)
+
+/// Where a program of this name could be. An empty entry of PATH is not the working folder here.
+inline std::vector<std::string> places_of_program(const std::string& name) {
+  if (name.find('/') != std::string::npos) return {os::absolute_path(name)};
+  std::string_view folders = environment_value("PATH");
+  if (folders.empty()) folders = "/usr/local/bin:/usr/bin:/bin";
+  std::vector<std::string> places;
+  while (!folders.empty()) {
+    const std::string_view folder = take_until(folders, ':');
+    if (!folder.empty()) places.push_back(os::absolute_path(text({folder, "/", name})));
+  }
+  return places;
+}
+
+inline std::string why_not_found(const std::string& name) {
+  for (const std::string& place : places_of_program(name)) {
+    if (os::status(place)) return text({"'", place, "' is not an executable file"});
+  }
+  if (name.find('/') != std::string::npos) return "there is no such file";
+  return "it was not found in PATH. Install it, or give its whole path";
+}
+
 /// This process's variables, after each NAME=VALUE is set and each NAME alone is removed.
 inline std::vector<std::string> changed_environment(const std::vector<std::string>& changes) {
+#if defined(__APPLE__)
+  char** entry = *::_NSGetEnviron();
+#else
+  char** entry = ::environ;
+#endif
   std::vector<std::string> variables;
-  for (char** entry = ::environ; entry != nullptr && *entry != nullptr; ++entry) {
+  for (; entry != nullptr && *entry != nullptr; ++entry) {
     variables.emplace_back(*entry);
   }
   for (const std::string& change : changes) {
@@ -85,15 +95,20 @@ inline std::vector<char*> terminated_pointers(const std::vector<std::string>& wo
   return pointers;
 }
 
+#endif
+
 }  // namespace detail
 
 /// The absolute path of the program that `run_tool` would start for this name, if there is one.
-[[nodiscard]] inline std::optional<std::string> find_tool(const std::string& name) {
+[[nodiscard]] inline std::optional<std::string> find_tool(
+    [[maybe_unused]] const std::string& name) {
+#if !defined(_WIN32)
   for (const std::string& place : detail::places_of_program(name)) {
-    struct ::stat status {};
-    const bool is_file = ::stat(place.c_str(), &status) == 0 && S_ISREG(status.st_mode);
+    const std::optional<detail::file_status> status = detail::os::status(place);
+    const bool is_file = status && status->kind == detail::file_kind::regular;
     if (is_file && ::access(place.c_str(), X_OK) == 0) return place;
   }
+#endif
   return std::nullopt;
 }
 

@@ -3,15 +3,25 @@
 
 #include <berth/core/text.hpp>
 #include <berth/os/tool/command_line.hpp>
-#include <berth/os/tool/process_group.hpp>
 
 #include <csignal>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-namespace berth::detail {
+namespace berth {
+
+/// How a process ended. It has neither status nor signal if other code waited for it first.
+struct process_end {
+  std::optional<int> status{};   ///< What it returned, if it ended by itself.
+  std::optional<int> signal{};   ///< What killed it otherwise.
+  double processor_seconds = 0;  ///< With those of the children that it waited for.
+  std::uint64_t peak_bytes = 0;  ///< Resident, and never below this process's peak at its start.
+};
+
+namespace detail {
 
 /// The start and the end of a text of any length. A compiler's first error is at the start, and a
 /// crash's last words are at the end.
@@ -42,21 +52,23 @@ private:
 inline std::string signal_name(int signal) {
   switch (signal) {
     case SIGABRT: return "SIGABRT";
-    case SIGALRM: return "SIGALRM";
-    case SIGBUS: return "SIGBUS";
     case SIGFPE: return "SIGFPE";
-    case SIGHUP: return "SIGHUP";
     case SIGILL: return "SIGILL";
     case SIGINT: return "SIGINT";
+    case SIGSEGV: return "SIGSEGV";
+    case SIGTERM: return "SIGTERM";
+#if !defined(_WIN32)
+    case SIGALRM: return "SIGALRM";
+    case SIGBUS: return "SIGBUS";
+    case SIGHUP: return "SIGHUP";
     case SIGKILL: return "SIGKILL";
     case SIGPIPE: return "SIGPIPE";
     case SIGQUIT: return "SIGQUIT";
-    case SIGSEGV: return "SIGSEGV";
     case SIGSYS: return "SIGSYS";
-    case SIGTERM: return "SIGTERM";
     case SIGTRAP: return "SIGTRAP";
     case SIGXCPU: return "SIGXCPU";
     case SIGXFSZ: return "SIGXFSZ";
+#endif
     default: return text({"signal ", signal});
   }
 }
@@ -66,10 +78,10 @@ inline std::string end_text(const process_end& end) {
   if (end.status == 0) return "ended with status 0";
   if (end.status) return text({"failed with status ", *end.status});
   if (!end.signal) return "ended, but other code in this program took its exit status";
-  const int signal = *end.signal;
-  const bool is_fault = signal == SIGSEGV || signal == SIGBUS || signal == SIGILL ||
-                        signal == SIGFPE || signal == SIGABRT || signal == SIGTRAP;
-  return text({is_fault ? "crashed with " : "was killed by ", signal_name(signal)});
+  const std::string name = signal_name(*end.signal);
+  const bool is_fault = name == "SIGSEGV" || name == "SIGBUS" || name == "SIGILL" ||
+                        name == "SIGFPE" || name == "SIGABRT" || name == "SIGTRAP";
+  return text({is_fault ? "crashed with " : "was killed by ", name});
 }
 
 inline std::string seconds_text(double seconds) {
@@ -86,4 +98,5 @@ inline std::string failure_text(const std::vector<std::string>& arguments,
                "\nThe command was: ", command.words()});
 }
 
-}  // namespace berth::detail
+}  // namespace detail
+}  // namespace berth

@@ -1,5 +1,6 @@
 // Pipes to another process.
 #pragma once
+#if !defined(_WIN32)
 
 #include <berth/os/file.hpp>
 
@@ -31,7 +32,15 @@ inline file_handle above_child_descriptors(file_handle end) {
 /// Returns false, and errno says why, if there are no descriptors left.
 inline bool open_pipe(pipe_ends& ends) {
   int numbers[2];
+#if defined(__APPLE__)
+  if (::pipe(numbers) != 0) return false;
+  for (const int number : numbers) {
+    ::fcntl(number, F_SETFD, FD_CLOEXEC);
+  }
+  ::fcntl(numbers[1], F_SETNOSIGPIPE, 1);
+#else
   if (::pipe2(numbers, O_CLOEXEC) != 0) return false;
+#endif
   ends.reading = above_child_descriptors(file_handle{numbers[0]});
   ends.writing = above_child_descriptors(file_handle{numbers[1]});
   return ends.reading.is_open() && ends.writing.is_open();
@@ -52,6 +61,7 @@ inline std::size_t read_some(file_handle& end, char* destination, std::size_t by
 
 /// Writes what fits, without waiting. Closes `end` if its reader is gone, and raises no SIGPIPE.
 inline std::size_t write_some(file_handle& end, std::string_view bytes) {
+#if !defined(__APPLE__)
   ::sigset_t broken_pipe;
   ::sigset_t blocked_before;
   ::sigset_t pending_before;
@@ -59,16 +69,19 @@ inline std::size_t write_some(file_handle& end, std::string_view bytes) {
   ::sigaddset(&broken_pipe, SIGPIPE);
   ::pthread_sigmask(SIG_BLOCK, &broken_pipe, &blocked_before);
   ::sigpending(&pending_before);
+#endif
 
   const ::ssize_t put = ::write(end.descriptor(), bytes.data(), one_transfer(bytes.size()));
   if (put < 0 && errno != EAGAIN && errno != EINTR) end.close();
 
+#if !defined(__APPLE__)
   // A write that was cut short may have raised it too. One that was pending is the application's.
   if (put != static_cast<::ssize_t>(bytes.size()) && !::sigismember(&pending_before, SIGPIPE)) {
     const std::timespec no_time{};
     ::sigtimedwait(&broken_pipe, nullptr, &no_time);
   }
   ::pthread_sigmask(SIG_SETMASK, &blocked_before, nullptr);
+#endif
   return put < 0 ? 0 : static_cast<std::size_t>(put);
 }
 
@@ -84,3 +97,5 @@ inline void kill_group_when_closed([[maybe_unused]] const file_handle& reading,
 }
 
 }  // namespace berth::detail
+
+#endif

@@ -1,6 +1,8 @@
 // Starting a program in a process group of its own, ending that group, and learning how it ended.
 #pragma once
+#if !defined(_WIN32)
 
+#include <berth/os/tool/messages.hpp>
 #include <berth/os/tool/pipe.hpp>
 
 #include <poll.h>
@@ -18,17 +20,7 @@
 #define BERTH_DETAIL_HAS_CLOSEFROM
 #endif
 
-namespace berth {
-
-/// How a process ended. It has neither status nor signal if other code waited for it first.
-struct process_end {
-  std::optional<int> status{};   ///< What it returned, if it ended by itself.
-  std::optional<int> signal{};   ///< What killed it otherwise.
-  double processor_seconds = 0;  ///< With those of the children that it waited for.
-  std::uint64_t peak_bytes = 0;  ///< Resident, and never below this process's peak at its start.
-};
-
-namespace detail {
+namespace berth::detail {
 
 /// All that starting a program takes, prepared so that `start` allocates nothing.
 class spawn_request {
@@ -39,12 +31,15 @@ public:
     ::posix_spawnattr_init(&attributes_);
     // A program inherits ignored and blocked signals, and expects neither.
     ::sigset_t signals;
-    ::sigfillset(&signals);
+    sigfillset(&signals);
     ::posix_spawnattr_setsigdefault(&attributes_, &signals);
-    ::sigemptyset(&signals);
+    sigemptyset(&signals);
     ::posix_spawnattr_setsigmask(&attributes_, &signals);
-    ::posix_spawnattr_setflags(
-        &attributes_, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
+    short flags = POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK;
+#if defined(__APPLE__)
+    flags |= POSIX_SPAWN_CLOEXEC_DEFAULT;
+#endif
+    ::posix_spawnattr_setflags(&attributes_, flags);
   }
 
   spawn_request(const spawn_request&) = delete;
@@ -110,7 +105,10 @@ inline process_end collect_group(::pid_t id) {
   for (const ::timeval& time : {usage.ru_utime, usage.ru_stime}) {
     end.processor_seconds += double(time.tv_sec) + 1e-6 * double(time.tv_usec);
   }
-  end.peak_bytes = static_cast<std::uint64_t>(usage.ru_maxrss) * 1024;
+  end.peak_bytes = static_cast<std::uint64_t>(usage.ru_maxrss);
+#if !defined(__APPLE__)
+  end.peak_bytes *= 1024;
+#endif
   return end;
 }
 
@@ -172,7 +170,7 @@ private:
     // None of the application's handlers may run in the keeper.
     ::sigset_t all;
     ::sigset_t blocked_before;
-    ::sigfillset(&all);
+    sigfillset(&all);
     ::pthread_sigmask(SIG_SETMASK, &all, &blocked_before);
     keeper_ = ::fork();
     if (keeper_ == 0) keep(request, reports.writing.descriptor());
@@ -245,5 +243,6 @@ private:
   std::optional<process_end> end_;
 };
 
-}  // namespace detail
-}  // namespace berth
+}  // namespace berth::detail
+
+#endif

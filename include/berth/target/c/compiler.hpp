@@ -73,7 +73,7 @@ public:
       cache.store(key, binary);
       return binary;
     } catch (const error& failure) {
-      if (path) throw;
+      if (path || failure.code() == errc::unsupported) throw;
       fail(failure.code(),
            {failure.what(), "\nInstall a C compiler, or name one with the attribute 'compiler'"});
     }

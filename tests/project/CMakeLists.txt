@@ -16,6 +16,9 @@ list(JOIN MPI_CXX_INCLUDE_DIRS "," mpi_headers)
 add_script_test(project_hostile_macros project hostile_macros -Dmpi_headers=${mpi_headers}
                 -Dcuda_headers=${BERTH_CUDA_HEADERS} -Dpackages=${BERTH_PYTHON_PACKAGES})
 
+berth_add_python_test(project_public_names project ctypes
+                      ${CMAKE_CURRENT_SOURCE_DIR}/public_names.py --mpi-headers=${mpi_headers})
+
 foreach(route installed fetched plain)
   add_script_test(project_consumer_${route} project consumer -Droute=${route}
                   -Dgenerator=${CMAKE_GENERATOR})

@@ -161,9 +161,9 @@ private:
   }
 };
 
-struct layer_norm_function {
-  static constexpr double usual_epsilon = 1e-5;
+inline constexpr double usual_epsilon = 1e-5;
 
+struct layer_norm_function {
   template <class X, class Scale, class Bias>
   [[nodiscard]] auto operator()(
       const X& x, const Scale& scale, const Bias& bias, double epsilon = usual_epsilon,

@@ -56,7 +56,7 @@ inline std::string repeated(std::string_view part, std::size_t times) {
 
 /// A file that goes on with zeros, which take no room on the disk.
 inline std::string padded_file(std::string_view start, std::int64_t size) {
-  const std::string path = as_file(start);
+  std::string path = as_file(start);
   REQUIRE(::truncate(path.c_str(), size) == 0);
   return path;
 }

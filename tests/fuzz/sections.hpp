@@ -50,7 +50,7 @@ inline std::string as_section_file(std::string_view input) {
         {kind % 128, kind / 128, std::string{input.substr(0, input.find(section_mark))}});
     input.remove_prefix(sections.back().bytes.size());
   }
-  const std::string path = scratch().path("input");
+  std::string path = scratch().path("input");
   berth::detail::write_sections(path, sections);
   return path;
 }

@@ -67,12 +67,15 @@ TEST_CASE("bad JSON is refused with its place and cause") {
   check_refused("", "line 1, column 1", "the file ends");
   check_refused("{\r\n  \"a\": 1,\r\n}", "line 3, column 1", "expected a key");
   check_refused("[\"\xC3\xA9\" 2]", "column 6", "',' or ']'");
-  check_refused("[1,]", "column 4", "found ']'");
+  check_refused("[1,]", "column 4", "found ']'. Remove the comma");
   check_refused("{\"a\" 1}", "column 6", "':'");
   check_refused("{\"a\":1,\"a\":2}", "column 8", "\"a\" is given twice");
   check_refused("01", "column 2", "the end of the file");
   check_refused("1.", "column 3", "a digit");
-  check_refused("NaN", "column 1", "found 'N'");
+  check_refused("NaN", "column 1", "found 'N'. JSON has no NaN");
+  check_refused("[-Infinity]", "column 3", "no NaN or Infinity");
+  check_refused("{} // why", "column 4", "no comments");
+  check_refused("version https://git-lfs.github.com", "column 1", "git lfs pull");
   check_refused("\"a\nb\"", "line 1, column 3", "byte 10");
   check_refused(R"("\x")", "column 3", "backslash");
   check_refused(R"("\u12g4")", "column 6", "hexadecimal");

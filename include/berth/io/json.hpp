@@ -63,7 +63,19 @@ private:
     if (at_ == source_.size()) refuse({"expected ", what, ", but the file ends"});
     const auto found = static_cast<unsigned char>(source_[at_]);
     if (found < ' ' || found > '~') refuse({"expected ", what, ", but found byte ", int{found}});
-    refuse({"expected ", what, ", but found '", source_.substr(at_, 1), "'"});
+    refuse({"expected ", what, ", but found '", source_.substr(at_, 1), "'", hint()});
+  }
+
+  /// For what is often taken for JSON, and is none.
+  [[nodiscard]] const char* hint() const {
+    const std::string_view rest = source_.substr(at_);
+    if (rest.starts_with("NaN") || rest.starts_with("Infinity")) {
+      return ". JSON has no NaN or Infinity: write null or a number";
+    }
+    if (rest.starts_with("//") || rest.starts_with("/*")) return ". JSON has no comments";
+    if (rest.starts_with("version https://git-lfs")) return ". Fetch the file with: git lfs pull";
+    const bool follows_comma = trimmed(source_.substr(0, at_)).ends_with(',');
+    return follows_comma && next_is_in("]}") ? ". Remove the comma before it" : "";
   }
 
   bool take(std::string_view word) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <berth/core/error.hpp>
+#include <berth/core/parse_real.hpp>
 #include <berth/io/json_value.hpp>
 #include <berth/io/reader.hpp>
 #include <berth/io/text_file.hpp>
@@ -172,8 +173,7 @@ private:
       return json::of_integer(integer);
     }
     // Python writes 1e30 with all its digits, as transformers does for "no limit".
-    double real = 0;
-    if (std::from_chars(first, last, real).ec == std::errc{}) return json::of_real(real);
+    if (const auto real = parse_real({first, last})) return json::of_real(*real);
     at_ = start;
     refuse({"the number does not fit a double"});
   }

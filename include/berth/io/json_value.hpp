@@ -1,10 +1,10 @@
 // A JSON value, and its text.
 #pragma once
 
+#include <berth/core/parse_real.hpp>
 #include <berth/core/text.hpp>
 
 #include <charconv>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -105,7 +105,7 @@ inline void append_json_string(std::string& out, std::string_view words) {
 inline void append_json_real(std::string& out, double number) {
   char digits[40];
   const std::string_view written{digits, std::to_chars(digits, digits + sizeof digits, number).ptr};
-  out += std::isfinite(number) ? written : "null";
+  out += is_finite_number(number) ? written : "null";
   if (written.find_first_not_of("-0123456789") == std::string_view::npos) out += ".0";
 }
 

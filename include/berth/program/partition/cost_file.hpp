@@ -1,6 +1,7 @@
 // Measured costs by target, and the text file that keeps them. docs/partitioning.md has its form.
 #pragma once
 
+#include <berth/core/parse_real.hpp>
 #include <berth/io/reader.hpp>
 #include <berth/io/text_file.hpp>
 #include <berth/os/file.hpp>
@@ -107,10 +108,8 @@ private:
   }
 
   [[nodiscard]] double read_seconds(std::string_view word) const {
-    double seconds = -1;
-    const char* const end = word.data() + word.size();
-    const bool is_number = std::from_chars(word.data(), end, seconds).ptr == end;
-    if (is_number && seconds >= 0 && std::isfinite(seconds)) return seconds;
+    const auto seconds = parse_real(word);
+    if (seconds && *seconds >= 0) return *seconds;
     refuse_line(word, "is not a number of seconds, such as 1.5e-06");
   }
 

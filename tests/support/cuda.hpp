@@ -47,6 +47,12 @@ public:
   }
 
   explicit operator bool() const { return controls_ != nullptr; }
+
+  [[nodiscard]] long leaked_objects() const { return controls_->live_objects() - objects_; }
+
+  /// For objects that nobody could have released.
+  void excuse(long objects) { objects_ += objects; }
+
   stand_in::controls* operator->() const { return controls_; }
 
 private:

@@ -149,6 +149,67 @@ TEST_CASE("what other users could have written is not trusted") {
   }
 }
 
+TEST_CASE("the way to the folder is trusted only if no other user can change it") {
+  const test::scratch_folder folder;
+  const std::string parent = folder.path("parent");
+  kernel_cache{parent + "/cache"}.store("key", "binary");
+  const auto is_used = [](const std::string& path) {
+    const kernel_cache cache{path};
+    CHECK(cache.prepare() == cache.find("key").has_value());
+    return cache.prepare();
+  };
+  const auto link = [&](const std::string& name, const std::string& target) {
+    REQUIRE(::symlink(target.c_str(), folder.path(name).c_str()) == 0);
+    return folder.path(name);
+  };
+  REQUIRE(is_used(parent + "/./../parent//cache/"));
+  REQUIRE(is_used(link("relative", "parent") + "/cache"));
+  REQUIRE(is_used(link("absolute", folder.path("relative/cache"))));
+  CHECK(!is_used(link("loop", "loop")));
+
+  SECTION("a parent that others can write to, unless it is sticky") {
+    for (const ::mode_t permissions : {0777U, 0770U}) {
+      ::chmod(parent.c_str(), permissions);
+      CHECK(!is_used(parent + "/cache"));
+      CHECK(!is_used(folder.path("absolute")));
+      CHECK(!is_used(parent + "/new"));
+      CHECK(::access((parent + "/new").c_str(), F_OK) != 0);
+    }
+    ::chmod(parent.c_str(), 01777);
+    CHECK(is_used(parent + "/cache"));
+  }
+  SECTION("a link that lies where others can replace it") {
+    REQUIRE(::mkdir(folder.path("open").c_str(), 0700) == 0);
+    REQUIRE(is_used(link("open/link", parent + "/cache")));
+    ::chmod(folder.path("open").c_str(), 0777);
+    CHECK(!is_used(folder.path("open/link")));
+  }
+  SECTION("another owner, which only root can arrange") {
+    const std::string entry = "/cache/" + berth::detail::list_files(parent + "/cache")[0].name;
+    for (const std::string& path :
+         {folder.path("relative"), parent, parent + "/cache", parent + entry}) {
+      CAPTURE(path);
+      if (::lchown(path.c_str(), ::geteuid() + 1, ::getegid()) != 0) return;
+      CHECK(!kernel_cache{folder.path("absolute")}.find("key"));
+      REQUIRE(::lchown(path.c_str(), ::geteuid(), ::getegid()) == 0);
+      CHECK(kernel_cache{folder.path("absolute")}.find("key"));
+    }
+  }
+}
+
+TEST_CASE("what a writer has left is removed once it is dead, or after an hour") {
+  const test::scratch_folder folder;
+  const std::string living = ".berth-" + std::to_string(::getpid());
+  const ::timeval long_ago[2] = {{1, 0}, {1, 0}};
+  REQUIRE(::utimes(folder.put(living + "-1.tmp", "old").c_str(), long_ago) == 0);
+  const std::string kept = folder.put(living + "-2.tmp", "being written");
+  // Linux has no process with this number.
+  folder.put(".berth-5000000-0.tmp", "half");
+  kernel_cache{folder.path("")}.store("key", "binary");
+  CHECK(folder.file_count() == 2);
+  CHECK(test::contents_of(kept) == "being written");
+}
+
 TEST_CASE("trouble with the disk is no error") {
   const test::scratch_folder folder;
   for (const std::string& path : {""s, folder.put("file", "") + "/below"}) {

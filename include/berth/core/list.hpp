@@ -23,8 +23,17 @@ public:
   list(const list& other) : list() { assign(other.items_, other.size_); }
   list(list&& other) noexcept { swap(other); }
 
-  list& operator=(list other) noexcept {
-    swap(other);
+  // No class of berth's assigns from a parameter that is passed by value. clang 16 takes the copy
+  // for one that cannot throw, and in a template never destroys one that is given in braces.
+  list& operator=(const list& other) {
+    list copy(other);
+    swap(copy);
+    return *this;
+  }
+
+  list& operator=(list&& other) noexcept {
+    list taken(static_cast<list&&>(other));
+    swap(taken);
     return *this;
   }
 

@@ -83,7 +83,13 @@ public:
   shared(const shared& other) : shared(other.object_) {}
   shared(shared&& other) noexcept : object_(other.object_) { other.object_ = nullptr; }
 
-  shared& operator=(shared other) noexcept {
+  shared& operator=(const shared& given) noexcept {
+    shared other{given};
+    return *this = static_cast<shared&&>(other);
+  }
+
+  shared& operator=(shared&& given) noexcept {
+    shared other{static_cast<shared&&>(given)};
     T* const old = object_;
     object_ = other.object_;
     other.object_ = old;

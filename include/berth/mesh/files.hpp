@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <exception>
 #include <optional>
 #include <span>
 #include <string>
@@ -78,13 +79,20 @@ void write_mesh_npy(mesh_state& mesh, const std::string& path, scalar_type type,
     file.emplace(path).write(npy_header_bytes(npy_descr(type), shape_of(*from)));
     return "";
   });
+  std::exception_ptr refusal;
   mesh.perform([&] {
     for_each_piece(*from, [&](const host_box& piece, std::size_t bytes) {
       gather_box(*from, piece, 0);
-      if (file) file->write(piece.bytes, bytes);
+      try {
+        if (file && !refusal) file->write(piece.bytes, bytes);
+      } catch (const error&) {
+        // The other ranks go on sending, and all hear of a full disk at the end.
+        refusal = std::current_exception();
+      }
     });
   });
   from_first_rank(mesh, [&] {
+    if (refusal) std::rethrow_exception(refusal);
     file->commit();
     return "";
   });

@@ -32,7 +32,8 @@ public:
   file_handle(file_handle&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)) {}
   ~file_handle() { close(); }
 
-  file_handle& operator=(file_handle other) noexcept {
+  file_handle& operator=(file_handle&& given) noexcept {
+    file_handle other{std::move(given)};
     std::swap(descriptor_, other.descriptor_);
     return *this;
   }

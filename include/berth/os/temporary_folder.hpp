@@ -41,7 +41,8 @@ public:
   temporary_folder(temporary_folder&& other) noexcept
       : path_(std::exchange(other.path_, {})), is_kept_(other.is_kept_), owner_(other.owner_) {}
 
-  temporary_folder& operator=(temporary_folder other) noexcept {
+  temporary_folder& operator=(temporary_folder&& given) noexcept {
+    temporary_folder other{std::move(given)};
     std::swap(path_, other.path_);
     std::swap(is_kept_, other.is_kept_);
     std::swap(owner_, other.owner_);

@@ -166,7 +166,8 @@ BERTH_DETAIL_COLD inline void refuse_stranded(const device_state& device, std::s
 }
 
 [[noreturn]] BERTH_DETAIL_COLD inline void fail_split_copy() {
-  fail(errc::invalid_argument, {"a copy must begin and end in one recording, or outside any. Call end() on the same side of record as begin_copy"});
+  fail(errc::invalid_argument, {"a copy must begin and end in one recording, or outside any. Call "
+                                "end() on the same side of record as begin_copy"});
 }
 
 /// The source's elements on their way through the host.

@@ -91,9 +91,9 @@ BERTH_DETAIL_COLD inline std::vector<device_info> usable_devices(const driver& s
   std::string reason;
   for (size index = 0; index < source.device_count(); ++index) {
     device_info info = describe(source, index);
+    const int capability = capability_of(source, index);
     try {
-      if (!nvrtc::is_turned_off())
-        choose_compiler(source, capability_of(source, index), info.target);
+      if (!nvrtc::is_turned_off()) choose_compiler(source, capability, info.target);
     } catch (const error& absence) {
       // One old card must not hide the others.
       reason = absence.what();

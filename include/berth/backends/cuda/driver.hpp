@@ -33,7 +33,9 @@ enum class peer_path : std::uint8_t { untried, works, fails };
 class driver {
 public:
   /// Throws `errc::no_device` with the reason if the driver cannot be used.
-  BERTH_DETAIL_COLD explicit driver(const std::string& library) : library_(library, ". Install the NVIDIA driver, or name its library in BERTH_CUDA_LIBRARY") {
+  BERTH_DETAIL_COLD explicit driver(const std::string& library)
+      : library_(library,
+                 ". Install the NVIDIA driver, or name its library in BERTH_CUDA_LIBRARY") {
     // An old driver also lacks functions, but its age is the reason that helps.
     status (*get_version)(int*) = nullptr;
     library_.bind(get_version, "cuDriverGetVersion");
@@ -224,7 +226,8 @@ public:
   owner(owner&& other) noexcept
       : where_(other.where_), handle_(std::exchange(other.handle_, Handle{})) {}
 
-  owner& operator=(owner other) noexcept {
+  owner& operator=(owner&& given) noexcept {
+    owner other{std::move(given)};
     std::swap(where_, other.where_);
     std::swap(handle_, other.handle_);
     return *this;

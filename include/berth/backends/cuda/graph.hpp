@@ -44,7 +44,7 @@ public:
     const current entered{where_};
     if (may_be_long_) line.mark();
     where_.check("cuGraphLaunch", where_.api().launch_graph(executable_.get(), line.get()));
-    return line.advance();
+    return line.drained_on_failure([&] { return line.advance(); });
   }
 
 private:

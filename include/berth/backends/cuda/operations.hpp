@@ -160,9 +160,9 @@ private:
 
 template <class Backend>
 position enqueue(opened_device& on, std::span<const command<Backend>> commands) {
-  const current entered{on.where};
-  const stream_sink sink{on};
-  try {
+  return on.line.drained_on_failure([&] {
+    const current entered{on.where};
+    const stream_sink sink{on};
     for_each_command(commands, [&](const command<Backend>& order) {
       if (may_be_long(order)) on.line.mark();
       if (order.type == command_type::upload) {
@@ -174,10 +174,7 @@ position enqueue(opened_device& on, std::span<const command<Backend>> commands) 
       }
     });
     return on.line.advance();
-  } catch (...) {
-    on.line.drain();
-    throw;
-  }
+  });
 }
 
 }  // namespace berth::detail::cu

@@ -47,7 +47,10 @@ BERTH_DETAIL_COLD inline bool carries_data(const opened_device& from, const open
     const current entered{on.where};
     const owned_stream queue{on.where, "cuStreamCreate", api.create_stream, stream_non_blocking};
     submit(queue.get());
-    on.where.check("cuStreamSynchronize", api.synchronize_stream(queue.get()));
+    const status waited = api.synchronize_stream(queue.get());
+    // The memory is freed next, so a wait that fails is tried once more.
+    if (waited != success) api.synchronize_stream(queue.get());
+    on.where.check("cuStreamSynchronize", waited);
   };
   run(from, [&](stream queue) {
     from.where.check("cuMemcpyHtoDAsync", api.upload(source.start, sent.data(), bytes, queue));
@@ -82,12 +85,13 @@ inline fence enqueue_copy(opened_device& from, address source, opened_device& to
                           address destination, size bytes) {
   const current entered{to.where};
   try {
-    const shared<handoff>& earlier = to.line.follow(from.line);
-    copy_between(from, source, to, destination, bytes, to.line.get());
-    from.line.follow(to.line);
-    return {to.line.advance(), earlier};
+    return to.line.drained_on_failure([&] {
+      const shared<handoff>& earlier = to.line.follow(from.line);
+      copy_between(from, source, to, destination, bytes, to.line.get());
+      from.line.follow(to.line);
+      return fence{to.line.advance(), earlier};
+    });
   } catch (const error& cause) {
-    to.line.drain();
     // If `to` is the one that is lost, its next command says so.
     if (cause.code() != errc::device_lost || from.index == to.index) throw;
     fail(errc::device_failed, {cause.what()});

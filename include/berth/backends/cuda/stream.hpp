@@ -100,7 +100,17 @@ public:
     }
   }
 
-  /// After a failure, which leaves no fence for the work before it.
+  /// A failure leaves no fence for the work before it, whose memory may then be freed at once.
+  template <class Work>
+  auto drained_on_failure(const Work& work) const {
+    try {
+      return work();
+    } catch (...) {
+      drain();
+      throw;
+    }
+  }
+
   BERTH_DETAIL_COLD void drain() const noexcept {
     if (const current entered{where_, current::if_possible{}}) api().synchronize_stream(get());
   }
@@ -188,14 +198,16 @@ struct fence {
   shared<handoff> source;  ///< After a copy from another stream, which fails if that one has.
 
   [[nodiscard]] bool is_reached(ordered_stream& line) const {
-    const bool has_ended = line.is_reached(at);
-    if (source) source->check();
-    return has_ended;
+    return line.drained_on_failure([&] {
+      const bool has_ended = line.is_reached(at);
+      if (source) source->check();
+      return has_ended;
+    });
   }
 
   void wait(ordered_stream& line) const {
     if (is_reached(line)) return;
-    line.wait(at);
+    line.drained_on_failure([&] { line.wait(at); });
     if (source) source->check();
   }
 };

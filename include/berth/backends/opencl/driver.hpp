@@ -64,7 +64,9 @@ BERTH_DETAIL_COLD inline std::string library_name() {
 class driver {
 public:
   /// Throws `errc::no_device` if the library cannot be loaded.
-  BERTH_DETAIL_COLD explicit driver(const std::string& library) : library_(library, ". Install an OpenCL driver, or name its loader in BERTH_OPENCL_LIBRARY") {
+  BERTH_DETAIL_COLD explicit driver(const std::string& library)
+      : library_(library,
+                 ". Install an OpenCL driver, or name its loader in BERTH_OPENCL_LIBRARY") {
     api = functions_of(library_);
     // Some drivers start up in the first of these calls, which must not run on two threads.
     word count = 0;
@@ -190,7 +192,8 @@ public:
   owner(owner&& other) noexcept
       : driver_(other.driver_), handle_(std::exchange(other.handle_, nullptr)) {}
 
-  owner& operator=(owner other) noexcept {
+  owner& operator=(owner&& given) noexcept {
+    owner other{std::move(given)};
     std::swap(driver_, other.driver_);
     std::swap(handle_, other.handle_);
     return *this;

@@ -103,7 +103,8 @@ public:
   plugin_fence(plugin_fence&& other) noexcept
       : device_(std::exchange(other.device_, nullptr)), handle_(other.handle_) {}
 
-  plugin_fence& operator=(plugin_fence other) noexcept {
+  plugin_fence& operator=(plugin_fence&& given) noexcept {
+    plugin_fence other{std::move(given)};
     std::swap(device_, other.device_);
     std::swap(handle_, other.handle_);
     return *this;

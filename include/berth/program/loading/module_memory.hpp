@@ -86,6 +86,20 @@ public:
     return scratch_[{&device, number}];
   }
 
+  /// A failed upload is reported once, and every later call would then be wrong in silence.
+  void wait_for_values() const {
+    const auto wait_for = [](const region& elements) {
+      if (elements.memory && elements.memory->borrowed == nullptr)
+        event{mark(*elements.memory->device)}.wait();
+    };
+    for (const global_state& each : globals_) {
+      wait_for(each.elements);
+    }
+    for (const auto& [key, elements] : constants_) {
+      wait_for(elements);
+    }
+  }
+
   /// The weights that the application has views of.
   [[nodiscard]] const std::vector<region>& lent() const { return lent_; }
 

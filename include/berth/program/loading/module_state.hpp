@@ -114,7 +114,9 @@ std::shared_ptr<module_state> load_module(const compiled_module& code,
                                           const std::vector<offered_device>& offered,
                                           std::span<const claim> claims, const weights& values,
                                           const load_options& options) {
-  return std::make_shared<module_state>(code, offered, claims, values, options);
+  auto loaded = std::make_shared<module_state>(code, offered, claims, values, options);
+  loaded->memory.wait_for_values();
+  return loaded;
 }
 
 BERTH_DETAIL_ROOT

@@ -23,7 +23,8 @@ public:
 
   recorded_owner(const recorded_owner& other) : recorded_owner(other.get()) {}
 
-  recorded_owner& operator=(recorded_owner other) noexcept {
+  recorded_owner& operator=(const recorded_owner& given) noexcept {
+    recorded_owner other{given};
     std::swap(block_, other.block_);
     return *this;
   }

@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <cinttypes>
 #include <cstdio>
+#include <cstdlib>
 #include <string>
 
 namespace {
@@ -37,12 +38,20 @@ struct part {
 };
 
 // What comes after `traces` has kernels that differ from device to device.
-constexpr part parts[] = {
-    {"integers", integers},    {"reals", reals},     {"casts", casts},
-    {"halves", halves},        {"math", math},       {"random", random_numbers},
-    {"control", control_flow}, {"gathers", gathers}, {"reductions", reductions},
-    {"groups", groups},        {"traces", traces},   {"recording", recording},
-    {"operations", operations}};
+constexpr part parts[] = {{"integers", integers},
+                          {"reals", reals},
+                          {"casts", casts},
+                          {"halves", halves},
+                          {"math", math},
+                          {"math_edges", math_at_edges},
+                          {"random", random_numbers},
+                          {"control", control_flow},
+                          {"gathers", gathers},
+                          {"reductions", reductions},
+                          {"groups", groups},
+                          {"traces", traces},
+                          {"recording", recording},
+                          {"operations", operations}};
 
 }  // namespace
 
@@ -56,7 +65,7 @@ int main() {
       try {
         each.run(ex, found);
       } catch (const berth::error& failure) {
-        found.require(failure.what(), 0, false);
+        found.fail(failure.what());
       }
       std::printf(" %016" PRIx64, found.digest());
       faults += found.faults();

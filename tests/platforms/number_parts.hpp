@@ -10,6 +10,10 @@
 
 namespace platforms {
 
+// Under -ffast-math, clang would put any number in the place of a constant with these values.
+inline const volatile double infinity = std::numeric_limits<double>::infinity();
+inline const volatile double not_a_number = std::numeric_limits<double>::quiet_NaN();
+
 // clang-format off
 inline constexpr berth::kernel integer_kernel{"integers", [](auto k, auto x, auto y, auto out) {
   auto i = k.index();
@@ -31,8 +35,8 @@ inline constexpr berth::kernel real_kernel{"reals", [](auto k, auto size, auto x
   put(a - b), put(a / b), put(a * b + a), put(berth::fma(a, b, a)), put(berth::sqrt(a));
   put(berth::floor(a)), put(berth::ceil(a)), put(berth::rint(a)), put(-berth::abs(a));
   put(berth::min(a, b)), put(berth::max(a, b));
-  put(berth::select(a < b, -limits::infinity(), a * 0.1));
-  put(berth::select(a == b, limits::quiet_NaN(), a * -0.0));
+  put(berth::select(a < b, -infinity, a * 0.1));
+  put(berth::select(a == b, +not_a_number, a * -0.0));
   put(a + limits::denorm_min());
 }};
 
@@ -92,7 +96,7 @@ struct all_pairs {
 template <class T>
 std::vector<T> edge_reals() {
   using limits = std::numeric_limits<T>;
-  std::vector<T> values{limits::quiet_NaN()};
+  std::vector<T> values{T(not_a_number)};
   for (const T size : {T{0},
                        limits::denorm_min(),
                        (limits::min)(),
@@ -113,7 +117,7 @@ std::vector<T> edge_reals() {
                        T(0x1p63),
                        T(0x1p64),
                        (limits::max)(),
-                       limits::infinity()}) {
+                       T(infinity)}) {
     values.insert(values.end(), {size, -size});
   }
   return values;
@@ -233,8 +237,8 @@ inline void halves(const executor& ex, report& found) {
 }
 
 template <class T>
-void math_of(const executor& ex, report& found) {
-  const all_pairs<T> in{ex, edge_reals<T>()};
+void math_of(const executor& ex, report& found, const std::vector<T>& values) {
+  const all_pairs<T> in{ex, values};
   const std::size_t count = in.left.size();
   buffer<T, 2> out{ex, berth::extent{6, count}};
   ex.launch(math_kernel, in.x.extent(), in.x, in.y, out);
@@ -258,8 +262,17 @@ void math_of(const executor& ex, report& found) {
 }
 
 inline void math(const executor& ex, report& found) {
-  math_of<float>(ex, found);
-  math_of<double>(ex, found);
+  std::vector<float> values = noise(31, 7);
+  for (float& value : values) {
+    value = std::abs(value);
+  }
+  math_of<float>(ex, found, values);
+  math_of<double>(ex, found, {values.begin(), values.end()});
+}
+
+inline void math_at_edges(const executor& ex, report& found) {
+  math_of(ex, found, edge_reals<float>());
+  math_of(ex, found, edge_reals<double>());
 }
 
 inline void random_numbers(const executor& ex, report& found) {

@@ -81,6 +81,11 @@ public:
     std::fprintf(stderr, "%s: %s is wrong at %zu\n", part_, what, index);
   }
 
+  void fail(const char* message) {
+    ++faults_;
+    std::fprintf(stderr, "%s: %s\n", part_, message);
+  }
+
   [[nodiscard]] std::uint64_t digest() const { return digest_; }
   [[nodiscard]] int faults() const { return faults_; }
 

@@ -69,6 +69,40 @@ BERTH_DETAIL_INLINE RealOrVector rounded(RealOrVector product) {
   return product;
 }
 
+/// -ffast-math would regroup sums, and so undo the math functions' rounding to whole numbers. It
+/// would also turn a division by a constant into a product.
+template <class RealOrVector>
+BERTH_DETAIL_INLINE RealOrVector settled(RealOrVector sum) {
+#if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__)
+  return rounded(sum);
+#else
+  return sum;
+#endif
+}
+
+/// An infinity, a NaN or -0. Under -ffast-math, a compiler that sees such a constant may put any
+/// number in its place, and that would go into the code for other devices.
+template <real T>
+BERTH_DETAIL_INLINE T special_real(std::uint64_t bits) {
+#if defined(__FAST_MATH__) || __FINITE_MATH_ONLY__
+  asm("" : "+r"(bits));
+#endif
+  return from_bits<T>(bits);
+}
+
+template <real T>
+inline constexpr std::uint64_t infinity_bits = sizeof(T) == 4 ? 0x7f80'0000 : 0x7ffULL << 52;
+
+template <real T>
+BERTH_DETAIL_INLINE T infinity(bool is_negative = false) {
+  return special_real<T>(infinity_bits<T> | (is_negative ? sign_bit<T> : 0));
+}
+
+template <real T>
+BERTH_DETAIL_INLINE T not_a_number() {
+  return special_real<T>(infinity_bits<T> | infinity_bits<T> >> 1);
+}
+
 template <unary Op, real T>
 BERTH_DETAIL_INLINE T compute(T a) {
   constexpr bool single = std::is_same_v<T, float>;
@@ -117,11 +151,11 @@ BERTH_DETAIL_INLINE binary_result<Op, T> compute(T a, T b) {
   if constexpr (is_comparison(Op)) {
     return compare<Op>(a, b);
   } else if constexpr (Op == binary::add) {
-    return a + b;
+    return settled(a + b);
   } else if constexpr (Op == binary::subtract) {
-    return a - b;
+    return settled(a - b);
   } else if constexpr (Op == binary::multiply || Op == binary::divide) {
-    const T result = Op == binary::multiply ? a * b : a / b;
+    const T result = Op == binary::multiply ? a * b : a / settled(b);
     return Exact ? rounded(result) : result;
   } else {
     constexpr bool lesser = Op == binary::minimum;

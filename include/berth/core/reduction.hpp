@@ -40,12 +40,12 @@ constexpr binary operation_of(reduction op) {
 }
 
 template <class T>
-constexpr T identity_of(reduction op) {
+BERTH_DETAIL_INLINE T identity_of(reduction op) {
   const bool least = operation_of(op) == binary::minimum;
   if constexpr (real<T>) {
     // Only -0 leaves every addend as it is: +0 would turn -0 into +0.
-    if (op == reduction::sum) return -T{0};
-    return least ? std::numeric_limits<T>::infinity() : -std::numeric_limits<T>::infinity();
+    if (op == reduction::sum) return special_real<T>(sign_bit<T>);
+    return infinity<T>(!least);
   } else {
     if (op == reduction::sum) return T{};
     return least ? highest<T> : lowest<T>;

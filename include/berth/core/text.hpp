@@ -84,9 +84,16 @@ BERTH_DETAIL_COLD inline void append_listed(std::string& list, text_pieces entry
 template <std::floating_point Real>
 std::string real_text(Real number) {
   constexpr int precision = sizeof(Real) == sizeof(float) ? 9 : 17;
+  double wide = static_cast<double>(number);
+  if constexpr (sizeof(Real) == sizeof(float)) {
+    // In a program that is linked with -ffast-math, the processor takes a subnormal for zero.
+    const auto bits = __builtin_bit_cast(std::uint32_t, number);
+    const std::uint32_t size = bits & 0x7fff'ffff;
+    if (size != 0 && size < 0x80'0000) wide = size * (size == bits ? 0x1p-149 : -0x1p-149);
+  }
   char digits[40];
   const auto written =
-      std::to_chars(digits, digits + sizeof digits, number, std::chars_format::general, precision);
+      std::to_chars(digits, digits + sizeof digits, wide, std::chars_format::general, precision);
   return {digits, written.ptr};
 }
 

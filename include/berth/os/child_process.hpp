@@ -25,7 +25,7 @@
 
 namespace berth {
 
-inline constexpr double no_time_limit = std::numeric_limits<double>::infinity();
+inline constexpr double no_time_limit = (std::numeric_limits<double>::max)();
 
 struct process_options {
   std::string folder{};  ///< Its working folder. Empty for this process's.

@@ -74,8 +74,12 @@ public:
 
 private:
   [[noreturn]] static void fail_mismatch(const std::string& evidence) {
-    fail(errc::trace_mismatch,
-         {"it runs differently than it traces: ", evidence, ". ", monitor::trace_advice});
+#if defined(__FAST_MATH__)
+    const char* const advice = "Build without -ffast-math, which lets the compiler change results";
+#else
+    const char* const advice = monitor::trace_advice;
+#endif
+    fail(errc::trace_mismatch, {"it runs differently than it traces: ", evidence, ". ", advice});
   }
 
   /// A reduction stores these itself, and not through the monitor.

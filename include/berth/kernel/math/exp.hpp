@@ -74,7 +74,7 @@ BERTH_DETAIL_INLINE auto exp_of(const Value& argument) {
   const auto r = x - n * ln2_head<type> - n * ln2_tail<type>;
   const auto finite = times_two_to(expm1_near_zero<true>(r) + type{1}, shifted);
   // The sum keeps a NaN.
-  return select(argument <= exp_ceiling<type>, finite, argument + infinity<type>);
+  return select(argument <= exp_ceiling<type>, finite, argument + infinity<type>());
 }
 
 }  // namespace detail

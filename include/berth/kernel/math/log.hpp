@@ -72,8 +72,8 @@ struct log_of_unusual {
   template <class Value>
   BERTH_DETAIL_INLINE auto operator()(const Value& x) const {
     using type = type_of<Value>;
-    const auto positive = select(x < infinity<type>, log_of_parts(decompose_any(x)), x);
-    const auto other = select(x == type{0}, -infinity<type>, not_a_number<type>);
+    const auto positive = select(x < infinity<type>(), log_of_parts(decompose_any(x)), x);
+    const auto other = select(x == type{0}, infinity<type>(true), not_a_number<type>());
     return select(x > type{0}, positive, other);
   }
 };
@@ -81,7 +81,7 @@ struct log_of_unusual {
 template <class Value>
 BERTH_DETAIL_INLINE auto log_of(const Value& x) {
   using type = type_of<Value>;
-  const auto is_usual = (least_normal<type> <= x) & (x < infinity<type>);
+  const auto is_usual = (least_normal<type> <= x) & (x < infinity<type>());
   return seldom(!is_usual, log_of_parts(decompose(x)), log_of_unusual{}, x);
 }
 

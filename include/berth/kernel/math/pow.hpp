@@ -83,8 +83,8 @@ BERTH_DETAIL_INLINE auto pow_of_magnitude(const Base& x, const Exponent& y) {
   const auto power = times_two_to(expm1_near_zero(r) + type{1}, shifted);
 
   // The estimate cannot settle a result that only just overflows. Such a one has the bits of a NaN.
-  const auto is_in_range = (estimate < exp_ceiling<type> + type{0.25}) & (power < infinity<type>);
-  return select(estimate < exp_floor<type>, type{0}, select(is_in_range, power, infinity<type>));
+  const auto is_in_range = (estimate < exp_ceiling<type> + type{0.25}) & (power < infinity<type>());
+  return select(estimate < exp_floor<type>, type{0}, select(is_in_range, power, infinity<type>()));
 }
 
 /// Applies the C standard's rules for bases that are not positive, and for infinities and NaN.
@@ -94,8 +94,8 @@ struct pow_of_unusual {
     using type = type_of<Base>;
     const auto size = abs(x);
     const auto is_zero = size == type{0};
-    const auto is_extreme = is_zero | (size == infinity<type>);
-    const auto extreme = select(is_zero ^ (y < type{0}), type{0}, infinity<type>);
+    const auto is_extreme = is_zero | (size == infinity<type>());
+    const auto extreme = select(is_zero ^ (y < type{0}), type{0}, infinity<type>());
     const auto magnitude = select(is_extreme, extreme, select(size == type{1}, size, power));
 
     const auto is_whole = rint(y) == y;
@@ -106,7 +106,7 @@ struct pow_of_unusual {
     const auto is_complex = (x < type{0}) & !is_extreme & !is_whole;
     const auto is_undefined = is_complex | (x != x) | (y != y);
     const auto is_one = (x == type{1}) | (y == type{0});
-    return select(is_one, type{1}, select(is_undefined, not_a_number<type>, with_sign));
+    return select(is_one, type{1}, select(is_undefined, not_a_number<type>(), with_sign));
   }
 };
 

@@ -24,12 +24,6 @@ template <class T>
 inline constexpr bits_type<T> fraction_mask = ~bits_type<T>{} >> (bit_count<T> - fraction_width<T>);
 
 template <class T>
-inline constexpr T infinity = std::numeric_limits<T>::infinity();
-
-template <class T>
-inline constexpr T not_a_number = std::numeric_limits<T>::quiet_NaN();
-
-template <class T>
 inline constexpr T least_normal = (std::numeric_limits<T>::min)();
 
 template <class T>
@@ -77,7 +71,7 @@ BERTH_DETAIL_INLINE auto times_sign_of(const Value& x, const Other& other) {
 
 template <class Value>
 BERTH_DETAIL_INLINE auto is_finite(const Value& x) {
-  return abs(x) < infinity<type_of<Value>>;
+  return abs(x) < infinity<type_of<Value>>();
 }
 
 /// Keeps a NaN, and costs less than `berth::min`.

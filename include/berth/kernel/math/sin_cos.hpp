@@ -47,7 +47,7 @@ struct sin_of_huge {
   BERTH_DETAIL_INLINE auto operator()(const Value& x, const Phase& phase) const {
     using type = type_of<Value>;
     const auto finite = sin_of_turns(reduce_huge_angle(x), phase);
-    return select(is_finite(x), finite, not_a_number<type>);
+    return select(is_finite(x), finite, not_a_number<type>());
   }
 };
 

@@ -50,11 +50,11 @@ template <binary Op, class T, bool Exact>
   requires real<T>
 BERTH_DETAIL_INLINE register_of<T> on_registers(register_of<T> a, register_of<T> b) {
   if constexpr (Op == binary::add) {
-    return a + b;
+    return settled(a + b);
   } else if constexpr (Op == binary::subtract) {
-    return a - b;
+    return settled(a - b);
   } else if constexpr (Op == binary::multiply || Op == binary::divide) {
-    const vector<T> result = Op == binary::multiply ? a * b : a / b;
+    const vector<T> result = Op == binary::multiply ? a * b : a / settled(b);
     return Exact ? rounded(result) : result;
   } else {
     // The two orders give one number, unless the operands are zeros or one is NaN. Joining their

@@ -20,6 +20,10 @@ inline void check_request(const graph::module& code, const partition_options& op
   const auto refuse = [](text_pieces reason) {
     fail(errc::invalid_argument, {"cannot partition: ", text(reason)});
   };
+#if __FINITE_MATH_ONLY__
+  fail(errc::unsupported, {"cannot partition: the search counts on infinite costs, which "
+                           "-ffast-math rules out. Build this file without it"});
+#endif
   const std::vector<int> ordinals = ordinals_of(options.targets);
   if (!estimator.run) refuse({"the estimator has no `run`. Give it one, or give an executor"});
   if (ordinals.empty()) refuse({"there are no targets. Give at least one"});

@@ -83,17 +83,19 @@ BERTH_DETAIL_COLD inline void append_listed(std::string& list, text_pieces entry
 /// Enough digits to tell the number from every other one of its type.
 template <std::floating_point Real>
 std::string real_text(Real number) {
-  constexpr int precision = sizeof(Real) == sizeof(float) ? 9 : 17;
-  double wide = static_cast<double>(number);
-  if constexpr (sizeof(Real) == sizeof(float)) {
-    // In a program that is linked with -ffast-math, the processor takes a subnormal for zero.
-    const auto bits = __builtin_bit_cast(std::uint32_t, number);
-    const std::uint32_t size = bits & 0x7fff'ffff;
-    if (size != 0 && size < 0x80'0000) wide = size * (size == bits ? 0x1p-149 : -0x1p-149);
-  }
+  constexpr bool is_single = sizeof(Real) == sizeof(float);
+  using word = std::conditional_t<is_single, std::uint32_t, std::uint64_t>;
+  const auto bits = __builtin_bit_cast(word, number);
+  const word size = bits << 1 >> 1;
+  // In a program that is linked with -ffast-math, the processor takes a subnormal for zero.
+  const bool is_subnormal = size != 0 && size >> (is_single ? 23 : 52) == 0;
+  const long double unit = (size == bits ? 1 : -1) * (is_single ? 0x1p-149L : 0x1p-1074L);
   char digits[40];
-  const auto written =
-      std::to_chars(digits, digits + sizeof digits, wide, std::chars_format::general, precision);
+  const auto write = [&](auto exact) {
+    return std::to_chars(digits, digits + sizeof digits, exact, std::chars_format::general,
+                         is_single ? 9 : 17);
+  };
+  const auto written = is_subnormal ? write(static_cast<long double>(size) * unit) : write(number);
   return {digits, written.ptr};
 }
 

@@ -27,7 +27,8 @@ enum class errc {
   io_failed,           ///< A file could not be opened, read or written.
 };
 
-class error : public std::runtime_error {
+/// Visible, since libc++ would take a library's hidden copy for another type.
+class __attribute__((visibility("default"))) error : public std::runtime_error {
 public:
   error(errc code, const std::string& message) : std::runtime_error(message), code_(code) {}
 

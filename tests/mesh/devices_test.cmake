@@ -1,4 +1,5 @@
 berth_compile_once(${name} mesh)
+berth_use_cuda_stand_in(${name} ${name})
 
 if(MPI_CXX_FOUND)
   target_compile_definitions(${name} PRIVATE BERTH_TEST_MPI)

@@ -1,7 +1,6 @@
 // The runtime within a process: threads, the order of destruction, exit, fork and the heap.
 #include <berth/os/tool.hpp>
 
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -14,6 +13,7 @@
 
 #include "runtime/kernels.hpp"
 #include "support/backends.hpp"
+#include "support/fork.hpp"
 
 #if defined(__has_feature)
 #define HAS_FEATURE(name) __has_feature(name)
@@ -38,8 +38,10 @@ namespace {
 
 using berth::extent;
 using test::append_digit;
+using test::blames_fork;
 using test::device;
 using test::other_device;
+using test::status_of_child;
 using test::word;
 using test::words;
 
@@ -178,36 +180,6 @@ TEST_CASE("a thousand scalars and sizes need one compile", "[process]") {
 }
 
 #if !CHECKS_THREADS
-
-namespace {
-
-/// The child's exit status, or -1 if it crashed or hung.
-int status_of_child(const std::function<int()>& body) {
-  std::fflush(nullptr);
-  const pid_t child = ::fork();
-  if (child == 0) {
-    ::alarm(60);
-    try {
-      ::_exit(body());
-    } catch (...) {
-      ::_exit(99);
-    }
-  }
-  int status = 0;
-  ::waitpid(child, &status, 0);
-  return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
-}
-
-bool blames_fork(const std::function<void()>& action) {
-  try {
-    action();
-  } catch (const berth::error& thrown) {
-    return thrown.code() == berth::errc::device_lost && std::strstr(thrown.what(), "fork");
-  }
-  return false;
-}
-
-}  // namespace
 
 TEST_CASE("after a fork, inherited devices report it and a new one works", "[process]") {
   // Enough to start the queue's thread and the pool.

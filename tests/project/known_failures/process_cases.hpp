@@ -5,12 +5,9 @@
 #include <berth/os/tool.hpp>
 
 #include <dlfcn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <chrono>
-#include <cstdio>
-#include <cstring>
 #include <future>
 #include <memory>
 #include <optional>
@@ -20,8 +17,12 @@
 
 #include "io/scratch.hpp"
 #include "project/known_failures/support.hpp"
+#include "support/fork.hpp"
 
 namespace known_failures {
+
+using test::blames_fork;
+using test::status_of_child;
 
 /// Runs a hidden case in a process of its own, and throws unless that ends well.
 inline void run_alone(const std::string& tag, std::vector<std::string> environment = {}) {
@@ -77,32 +78,6 @@ TEST_CASE("statics of the program and of its libraries may have work queued at t
   for (const char* const tag : {"[cold_exit]", "[source_exit]"}) {
     CHECK_NOTHROW(run_alone(tag, {"POCL_KERNEL_CACHE=0", "BERTH_CACHE_DIR=off"}));
   }
-}
-
-/// What the child returns, or -1 if it crashed or hung.
-inline int status_of_child(const std::function<int()>& body) {
-  std::fflush(nullptr);
-  const ::pid_t child = ::fork();
-  if (child == 0) {
-    ::alarm(60);
-    try {
-      ::_exit(body());
-    } catch (...) {
-      ::_exit(99);
-    }
-  }
-  int status = 0;
-  ::waitpid(child, &status, 0);
-  return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
-}
-
-inline bool blames_fork(const action& use) {
-  try {
-    use();
-  } catch (const berth::error& thrown) {
-    return thrown.code() == errc::device_lost && std::strstr(thrown.what(), "fork") != nullptr;
-  }
-  return false;
 }
 
 TEST_CASE("after a fork, all that is inherited says so and can be destroyed, and cpu works") {

@@ -117,6 +117,7 @@ TEST_CASE("traces are whole, whatever the locale, the libraries and the forks") 
     });
   };
   CHECK(fills_in("trace", 4 * 2621) == 4001);
+  CHECK(fills_in("trace.2", 4 * 7) == 1);
 }
 
 }  // namespace known_failures

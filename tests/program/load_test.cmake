@@ -1,4 +1,5 @@
 berth_compile_once(${name} compile load frontend matmul ops)
+berth_use_cuda_stand_in(${name} ${name})
 
 # The sanitizers have an operator new of their own.
 if(NOT CMAKE_CXX_FLAGS MATCHES "sanitize=[a-z,]*(address|thread)")

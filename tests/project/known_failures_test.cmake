@@ -20,3 +20,8 @@ endforeach()
 add_dependencies(${name} plugin_direct plugin_queued)
 set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT
              BERTH_TEST_LIBRARIES=${libraries} BERTH_TEST_SAMPLES=$<TARGET_FILE_DIR:plugin_direct>)
+
+berth_add_test(project_known_failures_page project ${CMAKE_COMMAND} -Droot=${PROJECT_SOURCE_DIR}
+               -P ${CMAKE_CURRENT_LIST_DIR}/known_failures/listed_cases.cmake)
+berth_add_test(project_known_failures_libcxx project ${CMAKE_COMMAND} -Droot=${PROJECT_SOURCE_DIR}
+               -Dwork=${libraries} -P ${CMAKE_CURRENT_LIST_DIR}/known_failures/hidden_error.cmake)

@@ -33,9 +33,9 @@ struct source_grid {
       if (group[dimension] == 0)
         fail(errc::invalid_argument, {"its group is empty. Give it at least 1 along each axis"});
       if (group[dimension] > limits.group.sizes[dimension]) {
-        fail(errc::unsupported, {"its group has ", group[dimension], " items along axis ", axis,
-                                 ", but the device allows ", limits.group.sizes[dimension],
-                                 ". Use a smaller group"});
+        fail(errc::unsupported,
+             {"its group has ", group[dimension], " items along axis ", axis,
+              ", but the device allows ", limits.group.sizes[dimension], ". Use a smaller group"});
       }
       if (groups[dimension] > limits.groups[dimension]) {
         fail(errc::unsupported,

@@ -59,7 +59,7 @@ struct command {
 };
 
 /// An error that says which of the commands given to `dispatch` or `enqueue` failed.
-class command_error : public error {
+class __attribute__((visibility("default"))) command_error : public error {
 public:
   command_error(const error& cause, std::size_t position) : error(cause), index_(position) {}
 

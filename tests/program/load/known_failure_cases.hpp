@@ -24,8 +24,9 @@ TEST_CASE("a module keeps the rules of CUDA, over empty, repeated and new sizes"
   float turn = 0;
   for (const std::int64_t n : {0, 3, 3, 3, 3, 700, 0, 3, 3}) {
     const auto count = static_cast<std::size_t>(n);
-    const auto results = loaded.function("scale_add")
-                             .run({array_of({n}, floats(count, ++turn)), array_of({n}, floats(count, 1))});
+    const auto results =
+        loaded.function("scale_add")
+            .run({array_of({n}, floats(count, ++turn)), array_of({n}, floats(count, 1))});
     CHECK(floats_of(results.at(0)) == floats(count, 2 * turn + 1));
   }
   for (const float calls : {0.F, 1.F, 2.F, 3.F}) {

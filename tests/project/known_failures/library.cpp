@@ -20,8 +20,10 @@ constexpr library functions{
     .open_cpu = &open_cpu,
     .make = [](const queue& on, std::size_t count) { return line(on, berth::extent{count}); },
     .append = [](const part& x, word digit) { test::append_digit(x, digit); },
-    .append_slot = [](const part& x,
-                      const berth::slot<word>& digit) { x.queue().launch(test::step, x.extent(), digit, x); },
+    .append_slot =
+        [](const part& x, const berth::slot<word>& digit) {
+          x.queue().launch(test::step, x.extent(), digit, x);
+        },
     .record = [](const queue& on, const action& body,
                  const berth::slot<word>& digit) { return on.record(body, digit); },
     .call_on_host = [](const queue& on,

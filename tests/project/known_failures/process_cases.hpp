@@ -80,6 +80,19 @@ TEST_CASE("statics of the program and of its libraries may have work queued at t
   }
 }
 
+TEST_CASE("does a little on cpu", "[.idle]") {
+  const line x{open({"cpu://?threads=4"}), words{1}};
+  CHECK(x.queue().read(x) == words{1});
+  CHECK(berth::detail::os::names_in("/proc/self/task").size() == 3);  // With "." and "..".
+  for (const char* const driver : {"libOpenCL.so.1", "libcuda.so.1"}) {
+    CHECK(::dlopen(driver, RTLD_NOW | RTLD_NOLOAD) == nullptr);
+  }
+}
+
+TEST_CASE("no thread or driver starts before it is needed") {
+  CHECK_NOTHROW(run_alone("[idle]"));
+}
+
 TEST_CASE("after a fork, all that is inherited says so and can be destroyed, and cpu works") {
   at_each_place([](const place& where) {
     std::optional<std::vector<queue>> both = open(where, {where.uri});
@@ -148,7 +161,8 @@ TEST_CASE("queues, buffers, slots and recordings pass between libraries that sha
 TEST_CASE("a task of one library is known as a task in another") {
   const library& first = load_library("first");
   const library& second = load_library("second");
-  const std::function<queue()> openers[] = {first.open_cpu, second.open_cpu, [] { return open({"cpu"}); }};
+  const std::function<queue()> openers[] = {first.open_cpu, second.open_cpu,
+                                            [] { return open({"cpu"}); }};
   for (const auto& open_one : openers) {
     const queue on = open_one();
     for (const action& wait : {action{[&] { second.wait(on); }}, action{[&] { on.wait(); }}}) {

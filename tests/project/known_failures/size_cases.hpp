@@ -81,9 +81,9 @@ TEST_CASE("empty work never reaches a driver") {
   if (!driver) return;
   const auto calls = [&driver] {
     long all = 0;
-    for (const char* name : {"cuMemAlloc", "cuMemHostAlloc", "cuMemsetD8Async", "cuMemsetD32Async",
-                             "cuMemcpyDtoDAsync", "cuMemcpyPeerAsync", "cuLaunchKernel",
-                             "cuGraphCreate"}) {
+    for (const char* name :
+         {"cuMemAlloc", "cuMemHostAlloc", "cuMemsetD8Async", "cuMemsetD32Async",
+          "cuMemcpyDtoDAsync", "cuMemcpyPeerAsync", "cuLaunchKernel", "cuGraphCreate"}) {
       all += driver->count(name);
     }
     return all;

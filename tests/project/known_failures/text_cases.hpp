@@ -33,10 +33,10 @@ inline std::string output_of(const action& body) {
   const int saved = ::dup(STDOUT_FILENO);
   ::dup2(::fileno(file), STDOUT_FILENO);
   const std::shared_ptr<void> restore{nullptr, [&](void*) {
-    ::dup2(saved, STDOUT_FILENO);
-    ::close(saved);
-    std::fclose(file);
-  }};
+                                        ::dup2(saved, STDOUT_FILENO);
+                                        ::close(saved);
+                                        std::fclose(file);
+                                      }};
   body();
   std::fflush(stdout);
   return test::contents_of(folder.path("output"));
@@ -47,7 +47,8 @@ TEST_CASE("kernels are built, run and print alike in a foreign locale") {
   if (!locale) return;
   at_each_place([](const place& where) {
     line x{open(where), words{2}};
-    const std::string printed = output_of([&] { x.queue().launch(literals, x.extent(), x).wait(); });
+    const std::string printed =
+        output_of([&] { x.queue().launch(literals, x.extent(), x).wait(); });
     CHECK(x.queue().read(x) == words{1'002'469});
 
     // A driver formats the numbers itself, with the C library.
@@ -69,7 +70,8 @@ TEST_CASE("files have the same bytes, and read the same, in a foreign locale") {
   namespace io = berth::io;
   const test::scratch_folder folder;
   const io::array values{berth::scalar_type::uint8, {1200, 2621}};
-  const io::image picture = io::read_image(folder.put("in.pgm", "P5 2621 1 1000\n" + std::string(5242, '\1')));
+  const io::image picture =
+      io::read_image(folder.put("in.pgm", "P5 2621 1 1000\n" + std::string(5242, '\1')));
   const auto write_all = [&] {
     io::write_npy(folder.path("a.npy"), values);
     io::write_safetensors(folder.path("a.safetensors"), {{"a", values}});

@@ -78,10 +78,10 @@ private:
         {nanoseconds / 1000, ".", nanoseconds / 100 % 10, nanoseconds / 10 % 10, nanoseconds % 10});
   }
 
-  BERTH_DETAIL_COLD static void write(text_pieces before, std::string_view name, text_pieces after,
-                                      const char* ending = "\"}}\n]\n") {
-    const locked lock{output.guard};
-    std::string entry = text({output.has_events ? "," : "", "\n{\"pid\":1,"});
+  BERTH_DETAIL_COLD void write(text_pieces before, std::string_view name, text_pieces after,
+                               const char* ending = "\"}}\n]\n") const {
+    const locked lock{output_->guard};
+    std::string entry = text({output_->has_events ? "," : "", "\n{\"pid\":1,"});
     append(entry, before);
     for (const char& c : name) {
       const bool is_plain = c != '"' && c != '\\' && static_cast<unsigned char>(c) >= 0x20;
@@ -91,12 +91,13 @@ private:
     }
     append(entry, after);
     append(entry, {ending});
-    output.has_events |= output.file.append(entry);
+    output_->has_events |= output_->file.append(entry);
   }
 
   /// Visible, so that shared libraries write one trace where the system can join them.
   [[gnu::visibility("default")]] static inline constinit shared_output output{};
 
+  shared_output* output_ = &output;  ///< That of the library that opened the device.
   int track_ = 0;
 };
 

@@ -46,6 +46,8 @@ inline constexpr dialect opencl_dialect{
     .print_uint64 = "%lu",
     // Without the l, PoCL rounds the number to a float.
     .print_double = "%.17lg",
+    // A load would race with other items' atomics. The first exchange finds the value instead.
+    .first_guess = "0",
     .unaliased = " restrict",
 };
 

@@ -54,6 +54,9 @@ struct dialect {
   /// one. It gives the old value.
   const char* real_atomic_add = nullptr;
 
+  /// What a loop of compare-and-swap first expects at the volatile pointer $0.
+  const char* first_guess = "*$0";
+
   /// Follows a pointer to elements that nothing writes while the kernel runs.
   const char* unaliased = "";
 

@@ -85,7 +85,8 @@ public:
         substitute(patterns[static_cast<int>(atomic::compare_exchange)],
                    {pointer, spell_.reinterpret(word, type, wanted), "expected"});
     out_.line({language_.type(type), " ", old, ";"});
-    out_.open({"for (", language_.type(word), " found = *", pointer, ";;)"});
+    out_.open({"for (", language_.type(word),
+               " found = ", substitute(language_.first_guess, {pointer}), ";;)"});
     out_.line({"const ", language_.type(word), " expected = found;"});
     out_.line({old, " = ", spell_.reinterpret(type, word, "expected"), ";"});
     out_.line({"found = ", exchange, ";"});

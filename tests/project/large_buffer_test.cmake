@@ -1,0 +1,1 @@
+berth_compile_once(${name} ops)

@@ -9,7 +9,7 @@ function(add_script_test name label script)
     ${ARGN} -P ${CMAKE_CURRENT_SOURCE_DIR}/${script}.cmake)
 endfunction()
 
-foreach(script folder_order top_level doc_excerpts doc_links doc_messages)
+foreach(script folder_order top_level doc_excerpts doc_links doc_messages assignments)
   add_script_test(project_${script} project ${script})
 endforeach()
 list(JOIN MPI_CXX_INCLUDE_DIRS "," mpi_headers)

@@ -67,7 +67,7 @@ void* oclgrind_function(const char* name) {
   std::abort();
 }
 
-#define REAL(name) reinterpret_cast<decltype(name)*>(oclgrind_function(#name))
+#define REAL(name) (reinterpret_cast<decltype(name)*>(oclgrind_function(#name)))
 
 /// Only the one thread uses it. It retains each buffer.
 std::set<cl_mem>& buffers_to_rewrite() {

@@ -161,7 +161,8 @@ endforeach()
 # Only tests/run --long needs these.
 if(BERTH_QUICK_BUILD AND BERTH_BUILD_PROGRAMS)
   set(long_programs bench_peers berth-bench berth-bench-cuda berth-build-cost gpt2 gpt2_count_allocations
-                    gpt2_model program_mlir_and_partition_test testing_conformance_test)
+                    gpt2_model fuzz_parsers_test program_faults_test program_mlir_and_partition_test
+                    project_faults_test testing_conformance_test)
   set_target_properties(${long_programs} PROPERTIES EXCLUDE_FROM_ALL ON)
   add_custom_target(long_programs)
   add_dependencies(long_programs ${long_programs})

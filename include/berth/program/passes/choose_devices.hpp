@@ -8,6 +8,7 @@
 #include <berth/program/passes/value_order.hpp>
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -169,8 +170,8 @@ private:
   }
 
   /// Those of globals, and the others.
-  std::pair<double, double> bytes_to_move(const facts& known, const graph::node& step, int to) {
-    std::pair<double, double> total;
+  std::array<double, 2> bytes_to_move(const facts& known, const graph::node& step, int to) {
+    std::array<double, 2> total{};
     for (const graph::value_id id : step.operands) {
       const int from = device_of_operand(known, id);
       if (from == graph::open || from == to) continue;
@@ -180,7 +181,7 @@ private:
       for (const dimension& size : type.shape) {
         bytes *= static_cast<double>(size.most());
       }
-      (known.is_resident[id] ? total.first : total.second) += bytes;
+      total[known.is_resident[id] ? 0 : 1] += bytes;
     }
     return total;
   }

@@ -1,6 +1,8 @@
 // Shardings, halos, the collectives that move elements, and files.
 #pragma once
 
+#include <sys/resource.h>
+
 #include <berth/mesh/files.hpp>
 
 #include <cmath>
@@ -149,6 +151,17 @@ TEST_CASE("files have the bytes of one array, and only rank 0 needs them", "[ran
                 [&] { berth::io::read_npy(devices, path, flat); });
     check_error(berth::errc::io_failed, {"absent/x.npy"},
                 [&] { berth::io::write_npy(devices, folder.path("absent/x.npy"), x); });
+
+    // A limit on the length of files stands in for a disk that fills up between two pieces.
+    ::rlimit usual{};
+    REQUIRE(::getrlimit(RLIMIT_FSIZE, &usual) == 0);
+    const ::rlimit tight{300'000, usual.rlim_max};
+    ::setrlimit(RLIMIT_FSIZE, &tight);
+    check_error(berth::errc::io_failed, {"too large"},
+                [&] { berth::io::write_npy(devices, path, x); });
+    ::setrlimit(RLIMIT_FSIZE, &usual);
+    berth::io::read_npy(devices, path, y);
+    CHECK(devices.read(y) == all);
     devices.wait();
   });
 }

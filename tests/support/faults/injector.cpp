@@ -82,6 +82,11 @@ void free_block(void* block) noexcept {
 std::atomic<bool> is_armed{false};
 plan armed;
 
+bool is_exhaustive() {
+  const char* const chosen = std::getenv("BERTH_TEST_ALL_FAULTS");
+  return chosen != nullptr && *chosen != '\0';
+}
+
 void arm(const plan& next) {
   armed = next;
   call_count = 0;

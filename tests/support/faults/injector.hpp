@@ -32,6 +32,9 @@ struct plan {
   bool has_unnamed_files = true;  ///< Network file systems have none.
 };
 
+/// Otherwise work with many calls has only some of them fail, evenly spread.
+bool is_exhaustive();
+
 void arm(const plan& next);
 void disarm();
 

@@ -18,11 +18,6 @@
 
 namespace test::faults {
 
-/// Otherwise work with many calls has only some of them fail, evenly spread.
-inline bool is_exhaustive() {
-  return !berth::detail::environment_value("BERTH_TEST_ALL_FAULTS").empty();
-}
-
 /// Tells whether the results are right. After an error it is called again, on the objects that it
 /// has kept. It uses none of Catch2's macros, which allocate.
 using attempt = std::function<bool()>;

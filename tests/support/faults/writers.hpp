@@ -75,7 +75,8 @@ private:
 
   void fail_each(plan fault) const {
     const long descriptors = open_descriptors();
-    for (fault.nth = 1; fault.nth == 1 || has_struck(); fault.nth += 1 + fault.nth / 64) {
+    const auto step = [&] { return is_exhaustive() ? 1 : 1 + fault.nth / 64; };
+    for (fault.nth = 1; fault.nth == 1 || has_struck(); fault.nth += step()) {
       restore();
       const std::optional<std::string> failure = write_with(fault);
       INFO("call " << fault.nth << ", " << struck_call() << ": " << failure.value_or("no error"));
@@ -114,7 +115,7 @@ private:
   }
 
   void kill_at_each() const {
-    for (long nth = 1;; nth *= 2) {
+    for (long nth = 1;; ++nth) {
       restore();
       const int end =
           finish_child(start_child([&] { return !write_with(folder_.fault(span::fatal, nth)); }));

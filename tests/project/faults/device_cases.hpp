@@ -41,7 +41,6 @@ TEST_CASE("each call of OpenCL, and each allocation around it, fails in turn", "
   sweep_all_work(given);
   {
     const variable no_cache{"BERTH_CACHE_DIR", "off"};
-    given.most_runs = 10;
     sweeper<executor>{"building from source", given, launching}.sweep();
   }
   if (!is_exhaustive()) return;

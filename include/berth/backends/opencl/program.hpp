@@ -55,17 +55,26 @@ public:
     result = compile(made);
     if (result == success) return made;
 
-    const std::string log =
-        as_text(query_bytes("clGetProgramBuildInfo", [&](size bytes, void* value, size* needed) {
-          return api_.get_program_build_info(made.get(), on_.id, program_build_log, bytes, value,
-                                             needed);
-        }));
+    const std::string log = log_of(made);
     const errc code = code_of(result);
     fail(code == errc::device_failed ? errc::compile_failed : code,
          {failure_text("clBuildProgram", result), log.empty() ? "" : ":\n", log});
   }
 
 private:
+  /// Empty if the driver has none, which must not hide why the build failed.
+  [[nodiscard]] BERTH_DETAIL_COLD std::string log_of(const owned_program& made) const {
+    try {
+      return as_text(
+          query_bytes("clGetProgramBuildInfo", [&](size bytes, void* value, size* needed) {
+            return api_.get_program_build_info(made.get(), on_.id, program_build_log, bytes, value,
+                                               needed);
+          }));
+    } catch (const error&) {
+      return {};
+    }
+  }
+
   [[nodiscard]] status compile(const owned_program& made) const {
     const status result =
         api_.build_program(made.get(), 1, &on_.id, code_.options.c_str(), nullptr, nullptr);

@@ -16,6 +16,7 @@
 #include "support/catch.hpp"
 #include "support/cuda.hpp"
 #include "support/errors.hpp"
+#include "support/variable.hpp"
 
 namespace {
 
@@ -40,21 +41,7 @@ constexpr berth::kernel scatter{"scatter", [](auto k, auto where, auto x) { x[wh
 constexpr berth::kernel repeat{"repeat", [](auto, auto x) { return x[0]; }};
 // clang-format on
 
-class variable {
-public:
-  variable(const char* name, const std::string& value) : name_(name) {
-    if (const char* const old = std::getenv(name)) old_ = old;
-    ::setenv(name, value.c_str(), 1);
-  }
-
-  variable(const variable&) = delete;
-  variable& operator=(const variable&) = delete;
-  ~variable() { old_ ? ::setenv(name_, old_->c_str(), 1) : ::unsetenv(name_); }
-
-private:
-  const char* name_;
-  std::optional<std::string> old_;
-};
+using test::variable;
 
 /// Under a name that it has not had yet, the backend meets the driver for the first time.
 variable fresh_driver() {

@@ -8,13 +8,13 @@
 #include "support/faults/faulty_backend.hpp"
 #include "support/faults/opencl_shim.hpp"
 #include "support/faults/sweep.hpp"
-#include "support/faults/variable.hpp"
 #include "support/faults/writers.hpp"
 #include "support/once/compile.hpp"
 #include "support/once/frontend.hpp"
 #include "support/once/load.hpp"
 #include "support/once/matmul.hpp"
 #include "support/once/ops.hpp"
+#include "support/variable.hpp"
 
 // After the lists of what is compiled once.
 #include <berth/program.hpp>

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "support/errors.hpp"
+#include "support/variable.hpp"
 #include "target/c_harness.hpp"
 #include "target/random_ir.hpp"
 
@@ -50,21 +51,7 @@ berth::target scripted(const berth::temporary_folder& files, const std::string& 
   return c_target(path, {});
 }
 
-class variable_scope {
-public:
-  variable_scope(const char* name, const std::string& value)
-      : name_(name), old_(berth::detail::environment_value(name)) {
-    ::setenv(name, value.c_str(), 1);
-  }
-
-  variable_scope(const variable_scope&) = delete;
-  variable_scope& operator=(const variable_scope&) = delete;
-  ~variable_scope() { old_.empty() ? ::unsetenv(name_) : ::setenv(name_, old_.c_str(), 1); }
-
-private:
-  const char* name_;
-  std::string old_;
-};
+using test::variable;
 
 template <class Action>
 std::string printed_by(const Action& action) {
@@ -211,7 +198,7 @@ TEST_CASE("damaged or foreign code is refused when it is loaded") {
 TEST_CASE("a compiler that is missing, refuses, crashes, hangs or does nothing is a clear error") {
   const berth::temporary_folder files;
   const berth::temporary_folder scratch;
-  const variable_scope temporary{"TMPDIR", scratch.path()};
+  const variable temporary{"TMPDIR", scratch.path()};
   const auto fails = [](const berth::target& chosen,
                         std::initializer_list<std::string_view> words) {
     check_error(errc::compile_failed, words, [&] { berth::generate<c>(multiples(), chosen); });
@@ -238,7 +225,7 @@ TEST_CASE("flags that would change the bits are refused") {
 
 TEST_CASE("the cache holds a binary for one source, flags and compiler, and kept files stay") {
   const berth::temporary_folder files;
-  const variable_scope cache{"BERTH_CACHE_DIR", files.path("cache")};
+  const variable cache{"BERTH_CACHE_DIR", files.path("cache")};
   const std::string counts = "printf x >>'" + files.path("runs") + "'; exec cc \"$@\"";
   berth::target chosen = scripted(files, counts);
   const auto runs_after = [&](const berth::ir::function& kernel) {

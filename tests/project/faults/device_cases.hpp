@@ -10,7 +10,7 @@
 #include "support/cuda.hpp"
 #include "support/errors.hpp"
 #include "support/faults/opencl_shim.hpp"
-#include "support/faults/variable.hpp"
+#include "support/variable.hpp"
 
 namespace test::faults {
 

@@ -17,8 +17,8 @@
 
 #include "project/faults/work.hpp"
 #include "support/errors.hpp"
-#include "support/faults/variable.hpp"
 #include "support/faults/writers.hpp"
+#include "support/variable.hpp"
 
 namespace test::faults {
 

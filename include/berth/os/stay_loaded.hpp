@@ -8,9 +8,9 @@
 namespace berth::detail {
 
 /// False if the address is in the program itself.
-inline bool keep_library_of(const void* address) noexcept {
+inline bool keep_library_of(const void* inside) noexcept {
   ::Dl_info found{};
-  if (::dladdr(address, &found) == 0) return false;
+  if (::dladdr(inside, &found) == 0) return false;
   if (::dlopen(found.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE) != nullptr) return true;
 
   // The application must not find this failure.

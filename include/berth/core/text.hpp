@@ -73,6 +73,15 @@ BERTH_DETAIL_COLD inline std::string text(text_pieces pieces) {
   return out;
 }
 
+/// For a struct of strings. Each one's constructor would be expanded in place, and assigning is a
+/// call.
+template <class T>
+BERTH_DETAIL_COLD T copy_of(const T& original) {
+  T copy;
+  copy = original;
+  return copy;
+}
+
 /// Adds an entry to a list such as "a, b, c".
 BERTH_DETAIL_COLD inline void append_listed(std::string& list, text_pieces entry,
                                             const char* separator = ", ") {

@@ -5,7 +5,7 @@
 #include <berth/ir/evaluate.hpp>
 #include <berth/ir/function.hpp>
 
-#include <iterator>
+#include <span>
 #include <string>
 #include <string_view>
 

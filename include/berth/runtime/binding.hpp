@@ -145,8 +145,9 @@ private:
     }
   }
 
-  BERTH_DETAIL_COLD void open(std::size_t place, const backend_entry& backend, device_info info,
-                              const device_uri& uri) {
+  BERTH_DETAIL_COLD void open(std::size_t place, const backend_entry& backend,
+                              const device_info& listed, const device_uri& uri) {
+    device_info info = copy_of(listed);
     owner<driver> opened;
     try {
       opened.reset(backend.open(uri, info, generated_));

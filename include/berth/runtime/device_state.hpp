@@ -29,10 +29,10 @@ struct saved_kernels : counted {
 
 class device_state final : public counted {
 public:
-  BERTH_DETAIL_COLD device_state(owner<driver> opened, device_info facts, const device_uri& bound,
-                                 int number, shared<family> group)
+  BERTH_DETAIL_COLD device_state(owner<driver> opened, const device_info& facts,
+                                 const device_uri& bound, int number, shared<family> group)
       : kin(std::move(group)),
-        info(std::move(facts)),
+        info(copy_of(facts)),
         uri(bound),
         ordinal(number),
         name(text({"device ", number, " (", info.uri, ")"})),

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <chrono>
+#include <cstdlib>
 #include <future>
 #include <memory>
 #include <optional>
@@ -25,9 +26,10 @@ using test::blames_fork;
 using test::status_of_child;
 
 /// Runs a hidden case in a process of its own, and throws unless that ends well.
-inline void run_alone(const std::string& tag, std::vector<std::string> environment = {}) {
+inline void run_alone(const std::string& tag, std::vector<std::string> environment = {},
+                      double seconds = 120) {
   berth::run_tool({"/proc/" + std::to_string(::getpid()) + "/exe", tag},
-                  {.environment = std::move(environment)});
+                  {.environment = std::move(environment), .time_limit = seconds});
 }
 
 TEST_CASE("leaves work queued in statics", "[.exit]") {
@@ -78,6 +80,23 @@ TEST_CASE("statics of the program and of its libraries may have work queued at t
   for (const char* const tag : {"[cold_exit]", "[source_exit]"}) {
     CHECK_NOTHROW(run_alone(tag, {"POCL_KERNEL_CACHE=0", "BERTH_CACHE_DIR=off"}));
   }
+}
+
+TEST_CASE("exits amid a build", "[.build_exit]") {
+  line x{open({"opencl"}), extent{1}};
+  const patched_opencl driver;
+  static int builds = 0;
+  driver.api.build_program = [](auto... arguments) {
+    if (++builds == 2) std::exit(0);  // NOLINT(concurrency-mt-unsafe)
+    return patched_opencl::real.build_program(arguments...);
+  };
+  append_digit(x, 1).wait();
+  x.queue().launch(test::add, x.extent(), x, x).wait();
+  FAIL("there was no second build");
+}
+
+TEST_CASE("exit does not wait for the build from which it is called") {
+  if (test::has_opencl()) CHECK_NOTHROW(run_alone("[build_exit]", {}, 25));
 }
 
 TEST_CASE("does a little on cpu", "[.idle]") {

@@ -4,6 +4,7 @@
 
 #include <berth/backends/opencl/device.hpp>
 #include <berth/os/exit.hpp>
+#include <berth/os/waiting.hpp>
 #include <berth/target/emitter/grid.hpp>
 
 #include <cstdint>
@@ -15,15 +16,21 @@ class compiler_in_use {
 public:
   BERTH_DETAIL_COLD compiler_in_use() {
     users.add(1);
-    if (!is_closed.load()) return;
-    users.add(-1);
-    fail(errc::device_lost, {"the process is ending, and PoCL can compile no more. Wait for the "
-                             "queue before main returns"});
+    if (is_closed.load()) {
+      users.add(-1);
+      fail(errc::device_lost, {"the process is ending, and PoCL can compile no more. Wait for the "
+                               "queue before main returns"});
+    }
+    ++users_on_this_thread;
   }
 
   compiler_in_use(const compiler_in_use&) = delete;
   compiler_in_use& operator=(const compiler_in_use&) = delete;
-  ~compiler_in_use() { users.add(-1); }
+
+  ~compiler_in_use() {
+    --users_on_this_thread;
+    users.add(-1);
+  }
 
   /// After a build, which has made most of the compiler's statics.
   BERTH_DETAIL_COLD static void close_at_exit(const driver& source) {
@@ -32,9 +39,14 @@ public:
   }
 
 private:
+  /// A signal's handler may call `exit` amid a compile, and so does LLVM on a full disk. That
+  /// compile never ends, and on one of PoCL's own threads only time can tell.
   static void close() {
-    is_closed.store(true);
-    while (users.load() > 0 && loaded.load()->is_usable()) {
+    constexpr std::int64_t longest_wait = 30'000'000'000;
+    if (is_closed.exchange(true)) return;
+    const std::int64_t deadline = now_in_nanoseconds() + longest_wait;
+    while (users.load() > users_on_this_thread && loaded.load()->is_usable() &&
+           now_in_nanoseconds() < deadline) {
       sleep_briefly();
     }
   }
@@ -42,6 +54,7 @@ private:
   // A shared library may have its own, for the kernels that it builds and launches.
   static inline atomic_cell<const driver*> loaded{nullptr};
   static inline atomic_cell<int> users{0};
+  static inline constinit thread_local int users_on_this_thread = 0;
   static inline atomic_cell<bool> is_closed{false};
 };
 

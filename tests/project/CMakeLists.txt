@@ -24,6 +24,10 @@ foreach(route installed fetched plain)
                   -Dgenerator=${CMAKE_GENERATOR})
 endforeach()
 
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  add_script_test(project_static_program project static_program)
+endif()
+
 add_script_test(misuse_precompile misuse precompile)
 set_tests_properties(misuse_precompile PROPERTIES FIXTURES_SETUP precompiled)
 file(GLOB programs CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ../misuse/*.cpp)

@@ -17,6 +17,11 @@ public:
   /// is named as on Linux.
   BERTH_DETAIL_COLD explicit shared_library(std::string name, const char* advice = "")
       : name_(os::library_name(std::move(name))) {
+    // It would bring a second C library, in which a driver crashes as it starts its threads.
+    if (os::is_linked_statically()) {
+      fail(errc::no_device,
+           {name_, " cannot be used by a program that is linked statically. Link without -static"});
+    }
     std::string reason;
     handle_ = os::open_library(name_, reason);
     if (!handle_) fail(errc::no_device, {name_, " could not be loaded (", reason, ")", advice});

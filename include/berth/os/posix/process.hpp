@@ -66,6 +66,11 @@ inline std::string library_name(std::string name) {
   return name;
 }
 
+/// Such a program has no symbols for the loader to find.
+inline bool is_linked_statically() {
+  return ::dlsym(RTLD_DEFAULT, "malloc") == nullptr;
+}
+
 /// Null on failure, which `reason` then explains.
 inline void* open_library(const std::string& name, std::string& reason) {
   void* const library = ::dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);

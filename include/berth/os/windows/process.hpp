@@ -62,6 +62,11 @@ inline std::string library_name(std::string name) {
   return name;
 }
 
+/// Every program shares the system's libraries.
+inline bool is_linked_statically() {
+  return false;
+}
+
 inline void* open_library(const std::string& name, std::string& reason) {
   constexpr windows::word without_dialog = 1;
   std::wstring path = windows::wide(name);

@@ -198,10 +198,7 @@ public:
   /// Puts the file in its place. Throws if an earlier write failed.
   void commit() {
     if (!handle_.is_open()) give_up(EBADF);
-    // Some disks turn out to be full only as the bytes reach them. The older file must outlast
-    // that.
-    if (replaces_ && !os::flush(handle_.descriptor()) && (is_disk_trouble(errno) || errno == EIO))
-      give_up(errno);
+    flush_replacement();
     if (!target_.is_stream && temporary_.empty()) link_temporary();
     if (!handle_.close()) give_up(errno);
     if (target_.is_stream) return;
@@ -242,10 +239,34 @@ private:
   BERTH_DETAIL_COLD void link_temporary() {
 #if defined(O_TMPFILE)
     const std::string unnamed = text({"/proc/self/fd/", handle_.descriptor()});
+    file_handle copy;
     name_temporary([&](const std::string& name) {
-      return ::linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
+      if (::linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0)
+        return true;
+      // Some sandboxes and file systems allow no links.
+      if (errno != EPERM && errno != EACCES && errno != EXDEV && errno != ENOSYS) return false;
+      copy = {name, O_WRONLY | O_CREAT | O_EXCL, 0600};
+      return copy.is_open();
     });
+    if (copy.is_open()) continue_in(std::move(copy), input_file{unnamed});
 #endif
+  }
+
+  BERTH_DETAIL_COLD void continue_in(file_handle copy, input_file written) {
+    if (const std::optional<file_status> status = os::status(handle_.descriptor()))
+      os::set_permissions(copy.descriptor(), status->permissions);
+    handle_ = std::move(copy);
+    char part[16 << 10];
+    while (const std::size_t bytes = written.read(part, sizeof part)) {
+      if (!write_all(handle_, part, bytes)) give_up(errno);
+    }
+    flush_replacement();
+  }
+
+  /// Some disks turn out to be full only as the bytes reach them. The older file must outlast that.
+  void flush_replacement() {
+    if (replaces_ && !os::flush(handle_.descriptor()) && (is_disk_trouble(errno) || errno == EIO))
+      give_up(errno);
   }
 
   /// `create` refuses a name that exists, so threads and machines never take the same one.

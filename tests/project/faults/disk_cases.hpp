@@ -55,6 +55,30 @@ TEST_CASE("a writer that is killed leaves nothing, where files may be unnamed", 
   CHECK(folder.file_count() == 0);
 }
 
+TEST_CASE("a file is written where the system allows no links", "[disk]") {
+  const disk_folder folder;
+  if (!berth::detail::file_handle{folder.root, O_WRONLY | O_TMPFILE, 0600}.is_open()) return;
+  const std::string path = folder.root + "/out";
+  const std::string contents = std::string(40'000, 'a') + "end";
+  for (long nth = 1;; ++nth) {
+    folder.put("out", "older");
+    ::chmod(path.c_str(), 0640);
+    arm({.where = site::file, .nth = nth, .disk = folder.root.c_str(), .cause = EPERM});
+    try {
+      berth::io::write_text(path, contents);
+    } catch (const berth::error&) {
+      // The refusal met another call, or else the checks below fail.
+    }
+    const std::string refused = has_struck() ? struck_call() : "";
+    disarm();
+    REQUIRE(!refused.empty());
+    if (refused == "linkat") break;
+  }
+  CHECK((contents_of(path) == contents));
+  CHECK(std::filesystem::status(path).permissions() == std::filesystem::perms{0640});
+  CHECK(folder.file_count() == 1);
+}
+
 TEST_CASE("a trace that cannot be written fails no launch, and stays valid", "[disk]") {
   const disk_folder folder;
   const std::string path = folder.root + "/trace.json";

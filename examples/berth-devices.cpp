@@ -3,6 +3,7 @@
 #include <berth/backends/opencl.hpp>
 #include <berth/backends/plugin.hpp>
 #include <berth/berth.hpp>
+#include <berth/target/kernel_cache.hpp>
 
 #include <cstdio>
 #include <string>
@@ -57,6 +58,22 @@ void print_plugins() {
   if (plugins.empty()) print_devices<berth::plugin>();
 }
 
+/// Launches pass over a cache that they cannot use, and say nothing.
+void print_cache() {
+  const std::string folder = berth::detail::cache_folder_from_environment();
+  if (folder.empty()) {
+    std::puts("\nThe kernel cache is off.");
+  } else if (berth::detail::kernel_cache{folder}.prepare()) {
+    std::printf("\nThe kernel cache is %s\n", folder.c_str());
+  } else {
+    std::printf(
+        "\nThe kernel cache %s is not used: it cannot be written, or other users could change it "
+        "or "
+        "a folder above it. Set BERTH_CACHE_DIR to a folder of your own\n",
+        folder.c_str());
+  }
+}
+
 }  // namespace
 
 int main(int count, char** words) {
@@ -71,6 +88,7 @@ int main(int count, char** words) {
   print_devices<berth::opencl>();
   const bool has_reference = print_devices<berth::reference>();
   print_plugins();
+  print_cache();
   // The others may be missing from a sound machine.
   return has_cpu && has_reference ? 0 : 1;
 }

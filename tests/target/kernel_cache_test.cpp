@@ -151,6 +151,7 @@ TEST_CASE("what other users could have written is not trusted") {
 
 TEST_CASE("the way to the folder is trusted only if no other user can change it") {
   const test::scratch_folder folder;
+  ::chmod(folder.path("").c_str(), 0755);
   const std::string parent = folder.path("parent");
   kernel_cache{parent + "/cache"}.store("key", "binary");
   const auto is_used = [](const std::string& path) {
@@ -177,6 +178,17 @@ TEST_CASE("the way to the folder is trusted only if no other user can change it"
     }
     ::chmod(parent.c_str(), 01777);
     CHECK(is_used(parent + "/cache"));
+  }
+  SECTION("such a parent below a folder that no other user can enter") {
+    ::chmod(parent.c_str(), 0775);
+    REQUIRE(::mkdir(folder.path("closed").c_str(), 0700) == 0);
+    CHECK(!is_used(folder.path("closed/../parent/cache")));
+    CHECK(!is_used(link("closed/out", parent + "/cache")));
+    ::chmod(folder.path("").c_str(), 0710);
+    CHECK(!is_used(parent + "/cache"));
+    ::chmod(folder.path("").c_str(), 0700);
+    CHECK(is_used(parent + "/cache"));
+    CHECK(!is_used(parent));
   }
   SECTION("a link that lies where others can replace it") {
     REQUIRE(::mkdir(folder.path("open").c_str(), 0700) == 0);

@@ -42,16 +42,21 @@ BERTH_DETAIL_COLD inline std::string protected_folder(const std::string& path, b
   std::string ahead = path.empty() ? path : os::absolute_path(path);
   if (!ahead.starts_with('/')) return {};
   std::string reached = "/";
+  // Below a folder that no other user can enter, modes do not matter. A umask of 002 makes many
+  // such.
+  bool is_sheltered = false;
   for (int links = 0; links <= 40;) {
     std::optional<file_status> status = os::link_status(reached);
     if (!status || !status->has_trusted_owner) return {};
     if (ahead.empty()) return is_protected(*status) ? reached : std::string{};
-    if (!guards_entries(*status)) return {};
+    if (!is_sheltered && !guards_entries(*status)) return {};
+    is_sheltered |= (status->permissions & 0011) == 0;
 
     std::string_view rest = ahead;
     const std::string next = text({reached, take_until(rest, '/')});
     ahead = text({rest});
     if (next == reached) continue;
+    if (next.ends_with("/..")) is_sheltered = false;
     if (makes_missing) os::make_folder(next);
     status = os::link_status(next);
     if (!status || !status->has_trusted_owner) return {};
@@ -61,7 +66,10 @@ BERTH_DETAIL_COLD inline std::string protected_folder(const std::string& path, b
     }
     const std::optional<std::string> link = os::link_target(next);
     if (!link) return {};
-    if (link->starts_with('/')) reached = "/";
+    if (link->starts_with('/')) {
+      reached = "/";
+      is_sheltered = false;
+    }
     ahead = text({*link, "/", ahead});
     ++links;
   }

@@ -1,5 +1,5 @@
 berth_use_cuda_stand_in(${name} ${name})
-target_compile_options(${name} PRIVATE -O0)
+berth_leave_unoptimized(${name})
 
 # Two libraries that share no symbol, with each other or with the test.
 set(libraries ${CMAKE_CURRENT_BINARY_DIR}/known_failures)

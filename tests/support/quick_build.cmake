@@ -7,6 +7,15 @@ function(berth_compile_once target)
   endforeach()
 endfunction()
 
+# For a test that would take longer to optimize than it takes to run. The tests' precompiled header
+# serves one level only.
+function(berth_leave_unoptimized target)
+  if(BERTH_QUICK_BUILD)
+    target_compile_options(${target} PRIVATE -O0)
+    set_target_properties(${target} PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
+  endif()
+endfunction()
+
 if(NOT BERTH_QUICK_BUILD)
   return()
 endif()

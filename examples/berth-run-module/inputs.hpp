@@ -30,7 +30,7 @@ public:
       try {
         add(unquoted(berth::detail::trimmed(each)));
       } catch (...) {
-        throw berth::detail::current_error({flag_, "=", excerpt(each, 60), ": "});
+        berth::detail::rethrow_at({flag_, "=", excerpt(each, 60), ": "});
       }
     }
     for (auto& [path, file] : raw_files_) {

@@ -1,13 +1,16 @@
-// Device URIs, extents and boxes, and the test for overlapping views.
+// Device URIs, extents and boxes, the test for overlapping views, and the list.
 #include <berth/core/device_uri.hpp>
 #include <berth/core/extent.hpp>
+#include <berth/core/list.hpp>
 #include <berth/core/overlap.hpp>
 
 #include <algorithm>
 #include <cstdint>
 #include <limits>
+#include <new>
 #include <random>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "support/catch.hpp"
@@ -55,6 +58,51 @@ bool share_a_byte(const berth::layout& a, const berth::layout& b) {
   return std::any_of(second.begin(), second.end(), [&first](int64_t byte) {
     return std::binary_search(first.begin(), first.end(), byte);
   });
+}
+
+struct plain_item {
+  int number = 7;
+  bool operator==(const plain_item&) const = default;
+};
+
+struct alignas(4096) aligned_item {
+  int number = 7;
+};
+
+struct owning_item {
+  int number = 7;
+  std::string words = std::string(40, 'a');
+  bool operator==(const owning_item&) const = default;
+};
+
+template <class Item>
+void check_list_against_vector() {
+  std::mt19937 random{5};
+  berth::detail::list<Item> items;
+  std::vector<Item> wanted;
+  for (int step = 0; step < 2000; ++step) {
+    const auto action = random() % 8;
+    const std::size_t count = random() % 70;
+    if (action == 0) {
+      items.resize(count);
+      wanted.resize(count);
+    } else if (action == 1) {
+      items.reserve(count);
+    } else if (action == 2 && !wanted.empty()) {
+      items.pop_back();
+      wanted.pop_back();
+    } else if (action == 3) {
+      berth::detail::list<Item> copy = items;
+      items = std::move(copy);
+    } else {
+      Item item;
+      item.number = step;
+      items.push_back(item);
+      wanted.push_back(item);
+    }
+    CAPTURE(step);
+    REQUIRE(std::equal(items.begin(), items.end(), wanted.begin(), wanted.end()));
+  }
 }
 
 }  // namespace
@@ -172,4 +220,21 @@ TEST_CASE("large interleaved views are told apart") {
   const berth::layout red{2, 1, 0, {side, side}, {3 * side, 3}};
   const berth::layout green{2, 1, 1, {side, side}, {3 * side, 3}};
   CHECK(!berth::detail::overlap(red, green));
+}
+
+TEST_CASE("a list holds what a vector does, whatever its items") {
+  check_list_against_vector<plain_item>();
+  check_list_against_vector<owning_item>();
+}
+
+TEST_CASE("a list aligns items that need more than new gives") {
+  const berth::detail::list<aligned_item> items(3);
+  CHECK(reinterpret_cast<std::uintptr_t>(items.data()) % alignof(aligned_item) == 0);
+  CHECK(items.back().number == 7);
+}
+
+TEST_CASE("a list whose bytes cannot be counted is refused, and keeps its items") {
+  berth::detail::list<int64_t> items{1, 2};
+  CHECK_THROWS_AS(items.resize((std::size_t{1} << 61) + 4), std::bad_alloc);
+  CHECK(std::vector<int64_t>(items.begin(), items.end()) == std::vector<int64_t>{1, 2});
 }

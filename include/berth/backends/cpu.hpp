@@ -28,7 +28,7 @@ class cpu_device {
 public:
   BERTH_DETAIL_COLD cpu_device(int threads, const device_uri& uri)
       : generator_(cpu_generator_for(uri)), pool_(threads) {
-    if (generator_ != nullptr) generated_for_ = generator_->target_for(uri);
+    if (generator_ != nullptr) generator_->choose_target(uri, generated_for_);
   }
 
   [[nodiscard]] thread_pool& pool() { return pool_; }

@@ -59,16 +59,15 @@ private:
   std::vector<std::uint64_t> words_;
 };
 
-inline target cpu_c_target(const device_uri& uri) {
-  target chosen = target::of<kinds::c>();
+inline void choose_cpu_c_target(const device_uri& uri, target& chosen) {
+  chosen = target::of<kinds::c>();
   apply_options(uri, chosen);
 #if defined(__x86_64__) || defined(__aarch64__)
   for (const std::string& flag : chosen.list("flags")) {
-    if (flag.starts_with("-march=") || flag.starts_with("-mcpu=")) return chosen;
+    if (flag.starts_with("-march=") || flag.starts_with("-mcpu=")) return;
   }
   chosen.set("flags", text({"-march=native,", chosen.get("flags").value_or("")}));
 #endif
-  return chosen;
 }
 
 inline void load_cpu_c(const artifact& code, cpu_kernel& loaded) {
@@ -79,7 +78,7 @@ inline void load_cpu_c(const artifact& code, cpu_kernel& loaded) {
   loaded.generated.reset(made.release());
 }
 
-inline constexpr cpu_generator cpu_c_functions{&cpu_c_target, &load_cpu_c};
+inline constexpr cpu_generator cpu_c_functions{&choose_cpu_c_target, &load_cpu_c};
 inline const bool has_cpu_c = (cpu_c_generator = &cpu_c_functions) != nullptr;
 
 }  // namespace berth::detail

@@ -41,5 +41,13 @@
 // build by `extern template`.
 #define BERTH_DETAIL_ROOT template <class = void>
 
+// For a small function that makes a virtual call. g++ would otherwise begin to compile every
+// override, such as those of recordings, in programs that use none of them.
+#if defined(__clang__)
+#define BERTH_DETAIL_VIRTUAL_CALL __attribute__((noinline))
+#else
+#define BERTH_DETAIL_VIRTUAL_CALL __attribute__((noinline, optimize("no-devirtualize")))
+#endif
+
 // Code that runs once or on failure. Every program compiles it, so it is kept small and apart.
 #define BERTH_DETAIL_COLD __attribute__((cold, noinline))

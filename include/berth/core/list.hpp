@@ -8,8 +8,51 @@
 
 #include <cstddef>
 #include <initializer_list>
+#include <new>
+#include <type_traits>
 
 namespace berth::detail {
+
+/// What lists of all types have in common, so that it is compiled once.
+struct list_memory {
+  void* items = nullptr;
+  std::size_t size = 0;
+  std::size_t room = 0;
+
+  [[nodiscard]] std::size_t room_for(std::size_t least) const {
+    return least > 2 * room ? least : 2 * room;
+  }
+
+  BERTH_DETAIL_COLD void reserve(std::size_t least, std::size_t item_bytes) {
+    if (least <= room) return;
+    const std::size_t wanted = room_for(least);
+    if (wanted > ~std::size_t{0} / 2 / item_bytes) throw std::bad_alloc{};
+    const std::size_t bytes = wanted * item_bytes;
+    void* const larger = ::operator new(bytes);
+    if (size > 0) __builtin_memcpy(larger, items, size * item_bytes);
+    ::operator delete(items);
+    items = larger;
+    room = wanted;
+  }
+
+  BERTH_DETAIL_COLD void resize(std::size_t count, const void* blank, std::size_t item_bytes) {
+    reserve(count, item_bytes);
+    if (count > size) {
+      char* const first = static_cast<char*>(items) + size * item_bytes;
+      const std::size_t bytes = (count - size) * item_bytes;
+      __builtin_memcpy(first, blank, item_bytes);
+      for (std::size_t done = item_bytes; done < bytes; done *= 2) {
+        __builtin_memcpy(first + done, first, done < bytes - done ? done : bytes - done);
+      }
+    }
+    size = count;
+  }
+};
+
+/// Whether a list may handle its items as bytes.
+template <class T>
+inline constexpr bool is_plain_item =
+    std::is_trivially_copyable_v<T> && alignof(T) <= __STDCPP_DEFAULT_NEW_ALIGNMENT__;
 
 /// Its members mean what those of std::vector do. `T` is default-constructible.
 template <class T>
@@ -18,10 +61,10 @@ public:
   using value_type = T;
 
   list() = default;
-  explicit list(std::size_t count) { resize(count); }
+  explicit list(std::size_t count) : list() { resize(count); }
   list(std::initializer_list<T> items) : list() { assign(items.begin(), items.size()); }
-  list(const list& other) : list() { assign(other.items_, other.size_); }
-  list(list&& other) noexcept { swap(other); }
+  list(const list& other) : list() { assign(other.data(), other.size()); }
+  list(list&& other) noexcept : memory_(other.memory_) { other.memory_ = {}; }
 
   // No class of berth's assigns from a parameter that is passed by value. clang 16 takes the copy
   // for one that cannot throw, and in a template never destroys one that is given in braces.
@@ -37,85 +80,100 @@ public:
     return *this;
   }
 
-  BERTH_DETAIL_COLD ~list() { delete[] items_; }
-
-  [[nodiscard]] std::size_t size() const { return size_; }
-  [[nodiscard]] bool empty() const { return size_ == 0; }
-
-  [[nodiscard]] T* data() { return items_; }
-  [[nodiscard]] T* begin() { return items_; }
-  [[nodiscard]] T* end() { return items_ + size_; }
-  [[nodiscard]] T& back() { return items_[size_ - 1]; }
-  T& operator[](std::size_t at) { return items_[at]; }
-
-  [[nodiscard]] const T* data() const { return items_; }
-  [[nodiscard]] const T* begin() const { return items_; }
-  [[nodiscard]] const T* end() const { return items_ + size_; }
-  [[nodiscard]] const T& front() const { return items_[0]; }
-  [[nodiscard]] const T& back() const { return items_[size_ - 1]; }
-  const T& operator[](std::size_t at) const { return items_[at]; }
-
-  void push_back(T item) {
-    if (size_ == room_) grow(size_ + 1);
-    items_[size_++] = static_cast<T&&>(item);
+  ~list() {
+    if constexpr (is_plain_item<T>) {
+      ::operator delete(memory_.items);
+    } else {
+      delete_items();
+    }
   }
 
-  void pop_back() { items_[--size_] = T{}; }
+  [[nodiscard]] std::size_t size() const { return memory_.size; }
+  [[nodiscard]] bool empty() const { return memory_.size == 0; }
 
-  BERTH_DETAIL_COLD void resize(std::size_t count) {
-    if (count > room_) grow(count);
-    while (size_ > count) {
-      pop_back();
+  [[nodiscard]] T* data() { return static_cast<T*>(memory_.items); }
+  [[nodiscard]] T* begin() { return static_cast<T*>(memory_.items); }
+  [[nodiscard]] T* end() { return begin() + memory_.size; }
+  [[nodiscard]] T& back() { return end()[-1]; }
+  T& operator[](std::size_t at) { return static_cast<T*>(memory_.items)[at]; }
+
+  [[nodiscard]] const T* data() const { return static_cast<const T*>(memory_.items); }
+  [[nodiscard]] const T* begin() const { return static_cast<const T*>(memory_.items); }
+  [[nodiscard]] const T* end() const { return begin() + memory_.size; }
+  [[nodiscard]] const T& front() const { return *begin(); }
+  [[nodiscard]] const T& back() const { return end()[-1]; }
+  const T& operator[](std::size_t at) const { return static_cast<const T*>(memory_.items)[at]; }
+
+  void push_back(T item) {
+    if (memory_.size == memory_.room) reserve(memory_.size + 1);
+    static_cast<T*>(memory_.items)[memory_.size++] = static_cast<T&&>(item);
+  }
+
+  void pop_back() { static_cast<T*>(memory_.items)[--memory_.size] = T{}; }
+
+  void resize(std::size_t count) {
+    if constexpr (is_plain_item<T>) {
+      const T blank{};
+      memory_.resize(count, &blank, sizeof(T));
+    } else {
+      resize_items(count);
     }
-    size_ = count;
   }
 
   void reserve(std::size_t count) {
-    if (count > room_) grow(count);
+    if constexpr (is_plain_item<T>) {
+      memory_.reserve(count, sizeof(T));
+    } else {
+      reserve_items(count);
+    }
   }
 
   void clear() { resize(0); }
 
   /// Room for `count` items that the caller overwrites. Steady work then allocates nothing.
   T* scratch(std::size_t count) {
-    if (count > size_) resize(count);
-    return items_;
+    if (count > memory_.size) resize(count);
+    return static_cast<T*>(memory_.items);
   }
 
   BERTH_DETAIL_COLD void assign(const T* first, std::size_t count) {
     resize(count);
     for (std::size_t at = 0; at < count; ++at) {
-      items_[at] = first[at];
+      (*this)[at] = first[at];
     }
   }
 
   void swap(list& other) noexcept {
-    T* const items = items_;
-    const std::size_t size = size_;
-    const std::size_t room = room_;
-    items_ = other.items_;
-    size_ = other.size_;
-    room_ = other.room_;
-    other.items_ = items;
-    other.size_ = size;
-    other.room_ = room;
+    const list_memory own = memory_;
+    memory_ = other.memory_;
+    other.memory_ = own;
   }
 
 private:
-  BERTH_DETAIL_COLD void grow(std::size_t least) {
-    const std::size_t room = least > 2 * room_ ? least : 2 * room_;
-    T* const items = new T[room]();
-    for (std::size_t at = 0; at < size_; ++at) {
-      items[at] = static_cast<T&&>(items_[at]);
+  // Items that are not plain fill all the room, and those past the size are as if new.
+
+  BERTH_DETAIL_COLD void delete_items() { delete[] static_cast<T*>(memory_.items); }
+
+  BERTH_DETAIL_COLD void resize_items(std::size_t count) {
+    reserve_items(count);
+    while (memory_.size > count) {
+      pop_back();
     }
-    delete[] items_;
-    items_ = items;
-    room_ = room;
+    memory_.size = count;
   }
 
-  T* items_ = nullptr;
-  std::size_t size_ = 0;
-  std::size_t room_ = 0;
+  BERTH_DETAIL_COLD void reserve_items(std::size_t least) {
+    if (least <= memory_.room) return;
+    const std::size_t room = memory_.room_for(least);
+    T* const items = new T[room]();
+    for (std::size_t at = 0; at < memory_.size; ++at) {
+      items[at] = static_cast<T&&>(static_cast<T*>(memory_.items)[at]);
+    }
+    delete_items();
+    memory_ = {items, memory_.size, room};
+  }
+
+  list_memory memory_;
 };
 
 }  // namespace berth::detail

@@ -54,7 +54,7 @@ public:
 
   void add_owner() { __atomic_add_fetch(&owners_, 1, __ATOMIC_RELAXED); }
 
-  [[gnu::noinline]] void drop_owner() noexcept {
+  BERTH_DETAIL_VIRTUAL_CALL void drop_owner() noexcept {
     if (__atomic_sub_fetch(&owners_, 1, __ATOMIC_ACQ_REL) == 0) retire();
   }
 
@@ -65,7 +65,7 @@ protected:
 
 private:
   /// Called when the last owner goes.
-  virtual void retire() noexcept { delete this; }
+  BERTH_DETAIL_VIRTUAL_CALL virtual void retire() noexcept { delete this; }
 
   long owners_ = 0;
 };

@@ -120,7 +120,7 @@ BERTH_DETAIL_COLD inline std::string_view trimmed(std::string_view words) {
 }
 
 BERTH_DETAIL_COLD inline std::string lowered(std::string_view words) {
-  std::string out{words};
+  std::string out = text({words});
   for (char& c : out) {
     if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
   }

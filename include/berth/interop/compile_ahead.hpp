@@ -53,7 +53,7 @@ BERTH_DETAIL_COLD inline void add_compiled(artifact_file& file,
     try {
       grown.add(kernel, make(kernel, wanted));
     } catch (...) {
-      throw current_error({"kernel '", kernel.name, "' for '", wanted.to_string(), "': "});
+      rethrow_at({"kernel '", kernel.name, "' for '", wanted.to_string(), "': "});
     }
   }
   file = std::move(grown);

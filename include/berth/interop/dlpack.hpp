@@ -153,7 +153,7 @@ region import_tensor(device_state& device, const device_terms& terms, dlpack_ptr
   made.memory->keeper.reset(new owned_as<dlpack_ptr<Tensor>>{[&] { return std::move(theirs); }});
   return made;
 } catch (...) {
-  throw current_error({"from_dlpack on ", device.name, ": "});
+  rethrow_at({"from_dlpack on ", device.name, ": "});
 }
 
 template <class X>

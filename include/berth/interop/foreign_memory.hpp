@@ -75,7 +75,7 @@ region adopt_region(device_state& device, const foreign_view& given, std::string
   try {
     return adoption<Way>::adopt(device, opened, given);
   } catch (...) {
-    throw current_error({doing, " on ", device.name, ": "});
+    rethrow_at({doing, " on ", device.name, ": "});
   }
 }
 

@@ -113,7 +113,7 @@ private:
     try {
       self.run_(self, work, at);
     } catch (...) {
-      throw current_error({self.doing()});
+      rethrow_at({self.doing()});
     }
     if (trace.is_on()) {
       trace.note("task", self.name_, start, "arguments",

@@ -102,7 +102,7 @@ public:
     grid_.check(program_->limits);
     check_shared_memory();
   } catch (...) {
-    throw current_error({doing()});
+    rethrow_at({doing()});
   }
 
 private:

@@ -46,7 +46,7 @@ public:
     try {
       compile();
     } catch (...) {
-      throw current_error({missing, ". Compiling it here failed: "});
+      rethrow_at({missing, ". Compiling it here failed: "});
     }
   }
 

@@ -156,7 +156,7 @@ private:
       try {
         own_part(ready).finish(ready.result.elements->bytes);
       } catch (...) {
-        throw current_error({"a reduction on a mesh: "});
+        rethrow_at({"a reduction on a mesh: "});
       }
     };
     return submit(joining, device.info.is_host ? urgency::short_work : urgency::queued);

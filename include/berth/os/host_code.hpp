@@ -27,7 +27,7 @@ inline std::string file_stamp(const std::string& path) {
 
 /// The first processor's model and instruction sets, which decide what -march=native means.
 inline std::string processor_features() {
-  const std::string facts = system_text("/proc/cpuinfo");
+  const std::string facts = system_text({"/proc/cpuinfo"});
   std::string features;
   for (std::string_view rest = facts; !rest.empty();) {
     std::string_view line = take_until(rest, '\n');

@@ -21,10 +21,10 @@
 namespace berth::detail {
 
 /// The start of a small system file, or nothing if it cannot be read.
-BERTH_DETAIL_COLD inline std::string system_text(const std::string& path) {
+BERTH_DETAIL_COLD inline std::string system_text(text_pieces path) {
   char start[4096];
   std::size_t length = 0;
-  if (std::FILE* const file = std::fopen(path.c_str(), "re")) {
+  if (std::FILE* const file = std::fopen(text(path).c_str(), "re")) {
     length = std::fread(start, 1, sizeof start, file);
     std::fclose(file);
   }
@@ -52,10 +52,8 @@ BERTH_DETAIL_COLD inline std::int64_t within_control_groups(std::int64_t cores,
     if (!is_version_2 && text({",", controllers, ","}).find(",cpu,") == std::string::npos) continue;
     std::string folder = text({root, "/", controllers});
     for (take_until(path, '/');; append(folder, {"/", take_until(path, '/')})) {
-      const std::string quota = is_version_2
-                                    ? system_text(text({folder, "/cpu.max"}))
-                                    : text({system_text(text({folder, "/cpu.cfs_quota_us"})), " ",
-                                            system_text(text({folder, "/cpu.cfs_period_us"}))});
+      std::string quota = system_text({folder, is_version_2 ? "/cpu.max" : "/cpu.cfs_quota_us"});
+      if (!is_version_2) append(quota, {" ", system_text({folder, "/cpu.cfs_period_us"})});
       cores = within_quota(cores, quota);
       if (path.empty()) break;
     }
@@ -77,7 +75,7 @@ BERTH_DETAIL_COLD inline int usable_cores() {
 #if defined(__linux__)
   cpu_set_t allowed;
   if (::sched_getaffinity(0, sizeof allowed, &allowed) == 0) cores = CPU_COUNT(&allowed);
-  cores = within_control_groups(cores, system_text("/proc/self/cgroup"), "/sys/fs/cgroup");
+  cores = within_control_groups(cores, system_text({"/proc/self/cgroup"}), "/sys/fs/cgroup");
 #endif
   return cores < 1 ? 1 : static_cast<int>(cores);
 }
@@ -90,7 +88,7 @@ BERTH_DETAIL_COLD inline std::string processor_name() {
 #elif defined(_WIN32)
   if (const char* const model = os::variable("PROCESSOR_IDENTIFIER")) return model;
 #else
-  const std::string facts = system_text("/proc/cpuinfo");
+  const std::string facts = system_text({"/proc/cpuinfo"});
   for (std::string_view rest = facts; !rest.empty();) {
     std::string_view line = take_until(rest, '\n');
     if (trimmed(take_until(line, ':')) == "model name") return text({trimmed(line)});

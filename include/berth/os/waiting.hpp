@@ -7,7 +7,7 @@
 
 namespace berth::detail {
 
-inline std::int64_t now_in_nanoseconds() {
+[[gnu::noinline]] inline std::int64_t now_in_nanoseconds() {
   return os::steady_nanoseconds();
 }
 

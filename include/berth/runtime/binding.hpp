@@ -124,7 +124,7 @@ private:
 
   BERTH_DETAIL_COLD static void check_options(const device_uri& uri, const backend_entry& backend,
                                               const device_info& info) {
-    std::string known = "inline";
+    std::string known = text({"inline"});
     for (std::string_view keys = info.options; !keys.empty();) {
       append_listed(known, {trimmed(take_until(keys, ','))});
     }
@@ -156,7 +156,7 @@ private:
                                  ", which is no power of two. Mend the backend's device_info"});
       }
     } catch (...) {
-      throw current_error({"cannot open '", uri.to_string(), "': "});
+      rethrow_at({"cannot open '", uri.to_string(), "': "});
     }
     const int given = affinities_[place].ordinal;
     const int ordinal = given == dynamic ? next_ordinal_++ : given;

@@ -50,7 +50,8 @@ inline milestone follow_copy(device_state& device, milestone copied, on_failure 
 }
 
 /// A task that moves elements between a view and packed host memory.
-inline task host_task(void (*run)(const task&, ticket), const any_argument& view, std::byte* host) {
+[[gnu::noinline]] inline task host_task(void (*run)(const task&, ticket), const any_argument& view,
+                                        std::byte* host) {
   task work;
   work.run = view.view.size() == 0 ? nullptr : run;
   work.device = view.memory->device;
@@ -58,7 +59,6 @@ inline task host_task(void (*run)(const task&, ticket), const any_argument& view
   work.host = host;
   work.host_view = packed(view.view);
   work.is_blocking = work.run != nullptr && host != nullptr;
-
   return work;
 }
 
@@ -67,7 +67,7 @@ inline milestone submit(const task& work, urgency how) {
   return {&line, line.submit(work, work.run == nullptr ? urgency::short_work : how)};
 }
 
-inline void stage(task& work, const void* bytes, std::int64_t count) {
+[[gnu::noinline]] inline void stage(task& work, const void* bytes, std::int64_t count) {
   work.staged = staging::make(count);
   work.host = work.staged->bytes;
   work.is_blocking = work.run != nullptr;

@@ -48,7 +48,7 @@ public:
   /// Whether a recording has taken the submission, which then does not run.
   [[gnu::noinline]] bool is_recorded(const submission& offered) {
     interceptor* const taker = line.recorder(kin.get(), &offered);
-    if (taker != nullptr) taker->take(*this, offered);
+    if (taker != nullptr) offer_to(*taker, *this, offered);
     return taker != nullptr;
   }
 
@@ -66,8 +66,7 @@ public:
       block = pool.take(taker != nullptr ? 0 : bytes, borrowed);
       block->bytes = bytes;
     } catch (...) {
-      throw current_error(
-          {"a buffer of ", count, " elements of ", element_size, " bytes on ", name, ": "});
+      rethrow_at({"a buffer of ", count, " elements of ", element_size, " bytes on ", name, ": "});
     }
     block->device = this;
     block->give_back = &take_back;
@@ -75,7 +74,7 @@ public:
     block->serial = line.next_serial();
     add_owner();
     shared<allocation> made{block.release()};
-    if (taker != nullptr) taker->adopt(*made);
+    if (taker != nullptr) offer_to(*taker, *made);
     return made;
   }
 

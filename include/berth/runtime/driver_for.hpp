@@ -95,8 +95,10 @@ public:
     }
   }
 
-  void perform(const any_command* orders, std::size_t count, [[maybe_unused]] ticket at,
-               [[maybe_unused]] const std::string& doing) override {
+  // g++ would guess the backend, and copy this into every caller.
+  [[gnu::noinline]] void perform(const any_command* orders, std::size_t count,
+                                 [[maybe_unused]] ticket at,
+                                 [[maybe_unused]] const std::string& doing) override {
     const std::span<const command<B>> typed{with_types(orders, count), count};
     if constexpr (has_native_queue<B>) {
       if (able_.has_native_queue) return finish(traits<B>::enqueue(device_, typed), at, doing);

@@ -61,6 +61,10 @@ BERTH_DETAIL_COLD inline error current_error(text_pieces place) {
   return {code, message};
 }
 
+[[noreturn]] BERTH_DETAIL_COLD inline void rethrow_at(text_pieces place) {
+  throw current_error(place);
+}
+
 /// Its user holds the timeline's mutex. Only the latest failure can be open.
 class failure_log {
 public:

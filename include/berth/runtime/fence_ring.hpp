@@ -43,7 +43,7 @@ public:
         failed = oldest.at;
         const std::string& doing = *oldest.doing;
         entries_[begin_++ % capacity].reset();
-        throw current_error({doing});
+        rethrow_at({doing});
       }
     }
     return true;

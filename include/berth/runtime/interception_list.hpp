@@ -27,7 +27,7 @@ public:
 
   /// The recording that takes the calling thread's work, if any. Those of other threads are
   /// shown `offered`, in case it uses a buffer that only they may use.
-  interceptor* find(const family* kin, const submission* offered) {
+  BERTH_DETAIL_VIRTUAL_CALL interceptor* find(const family* kin, const submission* offered) {
     const locked lock{mutex_};
     const interception* const first = first_.load();
     for (const interception* at = first; at != nullptr; at = at->next) {

@@ -52,6 +52,15 @@ protected:
   ~interceptor() = default;
 };
 
+BERTH_DETAIL_VIRTUAL_CALL inline void offer_to(interceptor& taker, device_state& device,
+                                               const submission& offered) {
+  taker.take(device, offered);
+}
+
+BERTH_DETAIL_VIRTUAL_CALL inline void offer_to(interceptor& taker, allocation& block) {
+  taker.adopt(block);
+}
+
 /// An interceptor's place in one timeline's list.
 struct interception {
   interceptor* taker;

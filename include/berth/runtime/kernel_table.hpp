@@ -103,7 +103,6 @@ public:
     atomic_cell<loaded_kernel*>& bucket = buckets_[bucket_of(*entry->code)];
     entry->next = bucket.load();
     bucket.store(entry.get());
-
     return *entry.release();
   }
 

@@ -153,7 +153,7 @@ inline constexpr double short_nanoseconds = 30'000;
   try {
     device.backend->perform(&order, 1, is_traced ? 0 : at, kernel.doing);
   } catch (...) {
-    throw current_error({kernel.doing});
+    rethrow_at({kernel.doing});
   }
   if (learns) {
     const double rate =

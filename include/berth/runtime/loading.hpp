@@ -53,7 +53,7 @@ BERTH_DETAIL_COLD inline void build(device_state& device, loaded_kernel& entry) 
       load_code(device, entry, device.backend->compile(entry.built, device.info.target));
     }
   } catch (...) {
-    throw current_error({entry.doing});
+    rethrow_at({entry.doing});
   }
   if (device.trace.is_on()) {
     device.trace.note("compile", kernel.name, start, "instructions",

@@ -26,7 +26,7 @@ void run_peer_copy(const task& work, ticket at) {
   try {
     driver_of<B>(to).copy_from(driver_of<B>(from), order, start != 0 ? 0 : at, device.transferring);
   } catch (...) {
-    throw current_error({device.transferring});
+    rethrow_at({device.transferring});
   }
   if (start != 0) device.trace.note("transfer", "peer copy", start, "bytes", bytes_in(to.view));
 }
@@ -36,7 +36,7 @@ inline void run_fence(const task& work, ticket at) {
   try {
     work.device->backend->perform(nullptr, 0, at, work.device->transferring);
   } catch (...) {
-    throw current_error({work.device->transferring});
+    rethrow_at({work.device->transferring});
   }
 }
 

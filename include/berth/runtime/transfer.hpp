@@ -171,7 +171,7 @@ void run_transfer(const task& work, ticket at) {
                  work.host != nullptr ? work.host : reinterpret_cast<const std::byte*>(&view.bits));
     }
   } catch (...) {
-    throw current_error({device.transferring});
+    rethrow_at({device.transferring});
   }
   constexpr const char* names[] = {"", "fill", "upload", "download", "copy"};
   if (start != 0)

@@ -15,6 +15,13 @@ namespace detail {
 
 /// A target without its host. Every program copies targets, and strings are cheap to compile.
 struct target_part {
+  target_part() = default;
+  target_part(const target_part&) = default;
+  target_part(target_part&&) = default;
+  BERTH_DETAIL_COLD target_part& operator=(const target_part&) = default;
+  target_part& operator=(target_part&&) = default;
+  ~target_part() = default;
+
   const kind_description* declared = nullptr;
   std::string kind;
   std::string given;  ///< Keys in order, each followed by a zero byte, its value and a zero byte.
@@ -116,6 +123,7 @@ public:
     return found;
   }
 
+  BERTH_DETAIL_ROOT
   [[nodiscard]] std::vector<std::string> list(std::string_view key) const {
     std::vector<std::string> items;
     detail::for_each_item(typed(key, attribute_type::list, ""),

@@ -39,7 +39,7 @@ struct cpu_kernel {
 };
 
 struct cpu_generator {
-  target (*target_for)(const device_uri&);
+  void (*choose_target)(const device_uri&, target&);
   void (*load)(const artifact&, cpu_kernel&);
 };
 

@@ -188,7 +188,7 @@ private:
     try {
       self.what.run(self, call, at);
     } catch (...) {
-      throw current_error({self.doing});
+      rethrow_at({self.doing});
     }
     if (trace.is_on())
       trace.note("kernel", name_of(call.op), start, "items", operands[count - 1].view.size());

@@ -98,7 +98,7 @@ private:
       refuse_unsupported(kernel.code, device_.info);
       load_code(device_, entry, code_for(entry, kernel, saved));
     } catch (...) {
-      throw current_error({entry.doing});
+      rethrow_at({entry.doing});
     }
     device_.kernels.built.add(1);
     entry.is_built.store(true);

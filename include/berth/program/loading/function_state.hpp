@@ -83,7 +83,7 @@ public:
     try {
       steps_.resize(sizes);
     } catch (...) {
-      throw current_error({"function '", source_.name, "': "});
+      rethrow_at({"function '", source_.name, "': "});
     }
     is_sized_ = true;
   }

@@ -101,7 +101,7 @@ private:
       functions_[index] = std::make_unique<function_state>(code, source, devices, memory, values);
       if (options.reserve_memory) functions_[index]->reserve();
     } catch (const error&) {
-      throw current_error({"function '", source.name, "': "});
+      rethrow_at({"function '", source.name, "': "});
     }
   }
 

@@ -172,7 +172,7 @@ private:
     try {
       work.what.run(work, {settled, offered.memory()}, at);
     } catch (...) {
-      throw current_error({work.doing});
+      rethrow_at({work.doing});
     }
     if (start != 0)
       device_.trace.note("kernel", name_of(settled.op), start, "items",
@@ -212,12 +212,12 @@ private:
     for (const member& step : members_) {
       if (range_in(arguments[step.head]).size() == 0 || index-- != 0) continue;
       try {
-        throw current_error({step.kernel->doing});
+        rethrow_at({step.kernel->doing});
       } catch (...) {
         fail_at(*step.source);
       }
     }
-    throw current_error({device_.replaying});
+    rethrow_at({device_.replaying});
   }
 
   device_state& device_;

@@ -24,7 +24,7 @@ inline claimed_work* claimed_by(const any_argument& head) {
 
 /// Adds the place in the user's source to the error that is being handled.
 [[noreturn]] BERTH_DETAIL_COLD inline void fail_at(const compiled::step& source) {
-  throw current_error({source.origin, source.origin.empty() ? "" : ": "});
+  rethrow_at({source.origin, source.origin.empty() ? "" : ": "});
 }
 
 /// An offer as `op_traits` see it. It has at most `most_claimed_operands`.

@@ -214,10 +214,9 @@ private:
         device_.backend->perform(commands_.data(), commands_.size(), at, unknown);
       }
     } catch (const command_error& failed) {
-      throw current_error(
-          {failed.index() < steps_.size() ? doing(steps_[failed.index()]) : unknown});
+      rethrow_at({failed.index() < steps_.size() ? doing(steps_[failed.index()]) : unknown});
     } catch (...) {
-      throw current_error({unknown});
+      rethrow_at({unknown});
     }
     return false;
   }

@@ -145,7 +145,7 @@ public:
         for (allocation* const each : made_) {
           if (lacks_memory(*each)) strand(*each);
         }
-        throw current_error({"a buffer made inside record on ", device->name, ": "});
+        rethrow_at({"a buffer made inside record on ", device->name, ": "});
       }
     }
   }

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "support/catch.hpp"
-#include "support/errors.hpp"
 
 namespace {
 
@@ -88,11 +87,6 @@ TEST_CASE("trying both forms on parts of a reduction changes no bit") {
     return sums;
   };
   CHECK(reduced("cpu?threads=3", 4) == std::vector(4, reduced("reference", 1)[0]));
-}
-
-TEST_CASE("without its header, the kind c names that header") {
-  test::check_error(berth::errc::unsupported, {"<berth/backends/cpu_c.hpp>"},
-                    [] { const berth::executor<host> ex{"cpu://?kind=c"}; });
 }
 
 TEST_CASE("a result that goes around the cache has the same elements, and spares its neighbours") {

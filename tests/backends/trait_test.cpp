@@ -249,3 +249,9 @@ TEST_CASE("cpu cuts ranges of any size into even chunks with no gaps", "[cpu]") 
     }
   }
 }
+
+// This needs a program of its own: that header takes effect from any file that includes it.
+TEST_CASE("without its header, the kind c names that header") {
+  check_error(errc::unsupported, {"<berth/backends/cpu_c.hpp>"},
+              [] { const berth::executor<host> ex{"cpu://?kind=c"}; });
+}

@@ -1,6 +1,7 @@
 // The types of the operations' names. A call gives a new result, and `into` writes one that exists.
 #pragma once
 
+#include <berth/core/extent.hpp>
 #include <berth/ops/operands.hpp>
 
 #include <algorithm>

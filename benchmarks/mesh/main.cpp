@@ -3,12 +3,11 @@
 #include <berth/mesh/files.hpp>
 #include <berth/mesh/mpi.hpp>
 
-#include <sys/resource.h>
-
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
+#include <fstream>
 #include <functional>
 #include <stdexcept>
 #include <string>
@@ -59,10 +58,14 @@ double typical_seconds(const devices& mesh, int calls, const std::function<void(
   return median(samples);
 }
 
+/// Of this program alone. The peak that getrusage gives starts from mpirun's.
 double peak_bytes() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return 1024 * static_cast<double>(usage.ru_maxrss);
+  std::ifstream status{"/proc/self/status"};
+  for (std::string word; status >> word;) {
+    double kibibytes = 0;
+    if (word == "VmHWM:" && status >> kibibytes) return 1024 * kibibytes;
+  }
+  throw std::runtime_error{"/proc/self/status gives no peak of memory. Run this on Linux"};
 }
 
 void report(const devices& mesh, const char* name, double figure, const char* unit) {

@@ -113,11 +113,15 @@ def check_refusals():
 
 
 def peak_bytes(*flags):
-    """Of the largest of two ranks. A small process starts them, since a child inherits its peak."""
-    measure = ("import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
-               "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)")
-    command = [MPI[1], "-n", 2, MPI[0], "--steps=2", "--output=out.npy", ONE_THREAD, *flags]
-    return int(run([sys.executable, "-S", "-c", measure, *command]).split()[-1]) * 1024
+    """Of the larger of two ranks. A small process starts each, since a child inherits its peak."""
+    measure = ("import resource, subprocess, sys;"
+               "subprocess.run(sys.argv[1:], check=True, close_fds=False);"
+               "print(f'peak={resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss}')")
+    rank = [MPI[0], "--steps=2", "--output=out.npy", ONE_THREAD, *flags]
+    output = run([MPI[1], "-n", 2, sys.executable, "-S", "-c", measure, *rank])
+    peaks = re.findall(r"peak=(\d+)", output)
+    assert len(peaks) == 2, output
+    return max(map(int, peaks)) * 1024
 
 
 def check_memory():

@@ -99,12 +99,17 @@ if(NOT BERTH_BUILD_PROGRAMS)
   list(FILTER sources EXCLUDE REGEX "^examples/")
 endif()
 
-
 # Sets `name` and `folder`.
 macro(name_test source)
   string(REGEX MATCH "^[^/]+" folder ${source})
   string(REGEX REPLACE "\\.cpp$" "" name ${source})
   string(REPLACE "/" "_" name ${name})
+endmacro()
+
+# What else a test needs stands beside it, and finds its target in ${name}.
+macro(include_rules_of source)
+  string(REGEX REPLACE "\\.cpp$" ".cmake" rules ${source})
+  include(${CMAKE_CURRENT_SOURCE_DIR}/${rules} OPTIONAL)
 endmacro()
 
 foreach(source IN LISTS sources)
@@ -152,10 +157,7 @@ foreach(source IN LISTS sources)
     add_dependencies(${name} denoise)
     set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT "DENOISE=$<TARGET_FILE:denoise>")
   endif()
-
-  # What else a test needs stands beside it, and finds its target in ${name}.
-  string(REGEX REPLACE "\\.cpp$" ".cmake" extras ${source})
-  include(${CMAKE_CURRENT_SOURCE_DIR}/${extras} OPTIONAL)
+  include_rules_of(${source})
 endforeach()
 
 # Only tests/run --long needs these.

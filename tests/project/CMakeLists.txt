@@ -12,6 +12,8 @@ endfunction()
 foreach(script folder_order top_level doc_excerpts doc_links doc_messages assignments)
   add_script_test(project_${script} project ${script})
 endforeach()
+add_script_test(project_same_tests project same_tests -Dgenerator=${CMAKE_GENERATOR}
+                -Dcatch2_prefix=${BERTH_CATCH2_PREFIX})
 list(JOIN MPI_CXX_INCLUDE_DIRS "," mpi_headers)
 add_script_test(project_hostile_macros project hostile_macros -Dmpi_headers=${mpi_headers}
                 -Dcuda_headers=${BERTH_CUDA_HEADERS} -Dpackages=${BERTH_PYTHON_PACKAGES})

@@ -1,8 +1,8 @@
 # BERTH_JOINED_TESTS: tests that instantiate the same templates share one program, which takes a
 # third less time to build. Each is still a test and a target of its own name.
 
-# A test can be listed if it has no CMake rules of its own, and declares nothing at global scope
-# that must stay there, such as a specialization or operator new.
+# A test can be listed if no CMake rule of its own changes its program, and it declares nothing at
+# global scope that must stay there, such as a specialization or operator new.
 set(joined_groups runtime kernel host)
 set(joined_runtime "runtime/(bounds|copy|fusion|gate|memory|order|placement|profile|recording)"
                    "backends/(cpu|cpu_c|opencl|reference)")
@@ -38,5 +38,6 @@ function(join_tests group list_name)
     add_custom_target(${name})
     add_dependencies(${name} ${program})
     add_to_folder(${name} ${folder})
+    include_rules_of(${source})
   endforeach()
 endfunction()

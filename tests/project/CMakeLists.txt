@@ -9,7 +9,8 @@ function(add_script_test name label script)
     ${ARGN} -P ${CMAKE_CURRENT_SOURCE_DIR}/${script}.cmake)
 endfunction()
 
-foreach(script folder_order top_level doc_excerpts doc_links doc_messages assignments)
+foreach(script folder_order top_level doc_excerpts doc_links doc_messages assignments
+        lambda_parameters)
   add_script_test(project_${script} project ${script})
 endforeach()
 add_script_test(project_same_tests project same_tests -Dgenerator=${CMAKE_GENERATOR}

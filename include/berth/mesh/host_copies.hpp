@@ -72,14 +72,14 @@ void for_each_part(const distributed& buffer, const launch_range& indices, const
 inline void scatter_box(const distributed& to, const host_box& from, host_side root) {
   const mesh_state& mesh = *to.mesh;
   const bool has_elements = !root || *root == mesh.group.own();
-  for_each_part(to, from.indices, [&](std::size_t device, const launch_range& part) {
-    if (mesh.is_local(device) && has_elements) {
-      from.write(part, to.part(device, part));
-    } else if (mesh.is_local(device)) {
+  for_each_part(to, from.indices, [&](std::size_t member, const launch_range& part) {
+    if (mesh.is_local(member) && has_elements) {
+      from.write(part, to.part(member, part));
+    } else if (mesh.is_local(member)) {
       const parcel bytes = received(*mesh.link, *root, part.size() * to.element_size);
-      submit_write(bytes.data(), to_bits(part.size()), to.part(device, part));
+      submit_write(bytes.data(), to_bits(part.size()), to.part(member, part));
     } else if (root && has_elements) {
-      mesh.link->send(mesh.rank_of(device), from.packed_copy(part));
+      mesh.link->send(mesh.rank_of(member), from.packed_copy(part));
       mesh.link->finish();
     }
   });
@@ -92,17 +92,17 @@ inline void gather_box(const distributed& from, const host_box& to, int root) {
     if (is_root) to.read(from.part(mesh.first(), to.indices), to.indices);
     return;
   }
-  for_each_part(from, to.indices, [&](std::size_t device, const launch_range& part) {
+  for_each_part(from, to.indices, [&](std::size_t member, const launch_range& part) {
     const std::int64_t size = part.size() * from.element_size;
-    if (mesh.is_local(device) && is_root) {
-      to.read(from.part(device, part), part);
-    } else if (mesh.is_local(device)) {
+    if (mesh.is_local(member) && is_root) {
+      to.read(from.part(member, part), part);
+    } else if (mesh.is_local(member)) {
       const parcel bytes = parcel::of_size(size);
-      read_now(from.part(device, part), bytes.data(), to_bits(part.size()));
+      read_now(from.part(member, part), bytes.data(), to_bits(part.size()));
       mesh.link->send(root, bytes);
       mesh.link->finish();
     } else if (is_root) {
-      to.unpack(received(*mesh.link, mesh.rank_of(device), size), part);
+      to.unpack(received(*mesh.link, mesh.rank_of(member), size), part);
     }
   });
 }

@@ -37,9 +37,9 @@ public:
       }
       return;
     }
-    const auto run_rows = [&](std::size_t device, row_span rows) {
+    const auto run_rows = [&](std::size_t member, row_span rows) {
       rows = rows.within(rows_of(request_.range, sharded_->axis));
-      if (!rows.empty()) run(device, with_rows(request_.range, sharded_->axis, rows));
+      if (!rows.empty()) run(member, with_rows(request_.range, sharded_->axis, rows));
     };
     shipment halos{mesh_};
     const bool has_halos = send_halos(halos);
@@ -187,7 +187,7 @@ void launch_on_mesh(mesh_state& mesh, const mesh_request& request) {
   const mesh_launch launch = mesh.check([&] { return mesh_launch{mesh, request}; });
   mesh.perform([&] {
     launch.divide(
-        [&](std::size_t device, const launch_range& indices) { launch.submit(device, indices); });
+        [&](std::size_t member, const launch_range& indices) { launch.submit(member, indices); });
   });
 }
 

@@ -25,7 +25,7 @@ public:
     if (sharded != nullptr && sharded->axis != 0 && range_.size() > 0) {
       run_across(*sharded);
     } else {
-      launch.divide([this](std::size_t device, const launch_range& rows) { run(device, rows); });
+      launch.divide([this](std::size_t member, const launch_range& rows) { run(member, rows); });
     }
     for (collector& each : results) {
       each.combine(sharded != nullptr);
@@ -86,18 +86,18 @@ private:
     for (const mesh_result& each : request_.kernel.results) {
       kept.push_back(allocate_on(mesh_, packed_over(range_, each.on_host->value_size), axis, cuts));
     }
-    launch_.divide([&](std::size_t device, const launch_range& indices) {
+    launch_.divide([&](std::size_t member, const launch_range& indices) {
       // The kernel's views are contiguous, and a part of a shard's columns is not.
       std::vector<region> values;
       for (const shared<distributed>& each : kept) {
         values.push_back(
-            make_region(mesh_.device(device), packed_over(indices, each->element_size)));
+            make_region(mesh_.device(member), packed_over(indices, each->element_size)));
       }
-      launch_.submit(device, indices, values);
+      launch_.submit(member, indices, values);
       const row_span place = rows_of(indices, axis).moved(-rows.begin);
       for (std::size_t result = 0; result < kept.size(); ++result) {
         submit_copy(values[result],
-                    kept[result]->part(device, with_rows(kept[result]->whole, axis, place)));
+                    kept[result]->part(member, with_rows(kept[result]->whole, axis, place)));
       }
     });
     for (std::size_t result = 0; result < kept.size(); ++result) {
@@ -180,8 +180,8 @@ void all_reduce_on_mesh(mesh_state& mesh, const combiner& how, const distributed
   mesh.check([&] { require_on(mesh, copies, "the buffer of all_reduce"); });
   if (copies->whole.size() == 0) return;
   mesh.perform([&] {
-    const auto item_of = [](std::size_t device) {
-      return static_cast<std::int64_t>(device) * block_items;
+    const auto item_of = [](std::size_t member) {
+      return static_cast<std::int64_t>(member) * block_items;
     };
     collector all{mesh, how, item_of(mesh.size()), copies->whole.size()};
     for (std::size_t device = mesh.first(); device < mesh.end(); ++device) {

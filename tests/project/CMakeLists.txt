@@ -9,8 +9,7 @@ function(add_script_test name label script)
     ${ARGN} -P ${CMAKE_CURRENT_SOURCE_DIR}/${script}.cmake)
 endfunction()
 
-foreach(script folder_order top_level doc_excerpts doc_links doc_messages assignments
-        lambda_parameters)
+foreach(script folder_order top_level doc_excerpts doc_links doc_messages compiler_pitfalls)
   add_script_test(project_${script} project ${script})
 endforeach()
 add_script_test(project_same_tests project same_tests -Dgenerator=${CMAKE_GENERATOR}
